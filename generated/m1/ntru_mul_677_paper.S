@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3697; 3823 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3697; 3819 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1176,3137 +1176,4150 @@ RAW_ENTRY:
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
   .inst 0x00201246 //  1001 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x10c0
+  movz x15, #0x1100
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   980 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
+  .inst 0x0020110f //   980 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   986 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
+  .inst 0x0020110c //   986 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   981 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
+  .inst 0x0020110d //   981 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   987 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf07a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1005 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x10, x9, #68
-  sub x10, x10, #49, lsl #12
-  movz x7, #0x7
-  11: // for i0 < 7
-    .inst 0x00201105 //   982 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x5, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //   988 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x5, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //   983 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x5, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //   984 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  1009 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x5, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //   989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //   991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //   992 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1013 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 11b
-  add x16, x1, #384
-  .inst 0x00201010 //  1045 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1046 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1056 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1047 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1048 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1049 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1050 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1061 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1051 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1066 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1052 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1053 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1071 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1054 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1055 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1075 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1056 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1057 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x14, x1, #1290
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1058 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1060 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1226
-  .inst 0x0020100a //  1061 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #512
-  .inst 0x00201026 //  1063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x15, x0, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  1083 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1064 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1084 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1088 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x5, #0x0
-  .inst 0x002011c5 //  1092 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1162
-  add x8, x2, #576
-  movz x10, #0x3
-  12: // for i0 < 3
-    .inst 0x0020100e //  1065 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  1067 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1068 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1070 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x13, x14, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1071 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x16, x8, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1073 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x9, x14, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1074 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    add x7, x8, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1076 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1108 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x8, x8, #256
-  subs x10, x10, #1
-  b.ne 12b
-  add x10, x1, #394
-  .inst 0x0020100a //  1101 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  .inst 0x0020102e //  1103 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x45, lsl #32
-  .inst 0x002011c8 //  1144 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1154 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x15, x3, #2176
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1170 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1149 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1155 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1150 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1156 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1174 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  movz x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x10, #0x7
-  13: // for i0 < 7
-    .inst 0x00201109 //  1151 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x14, x9, #4032
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1157 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x8, x9, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1152 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x9, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1153 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  1178 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x9, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1158 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #192
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1159 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x9, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1160 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x9, #1216
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  1161 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  1182 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 13b
-  add x10, x2, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1214 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  add x9, x1, #448
-  .inst 0x00201009 //  1215 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x810, lsl #16
-  .inst 0x002011ce //  1225 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
-  add x8, x1, #192
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1216 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1223 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  add x5, x1, #256
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1217 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1218 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1219 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1220 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1224 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  add x16, x2, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1221 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #256
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1222 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1223 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1224 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1225 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  1230 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1235 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1240 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x5, x7, #768
-  .inst 0x00201025 //  1226 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x7, x1, #128
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1227 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #64
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1228 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x1500
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1244 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  add x13, x10, #512
-  .inst 0x0020102d //  1229 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #1162
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1230 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #320
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1232 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #384
-  .inst 0x0020102c //  1233 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1245 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
-  add x9, x1, #1034
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1234 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #512
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1236 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  1249 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1253 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x5, x1, #1226
-  .inst 0x00201005 //  1237 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x7, x3, #256
-  .inst 0x00201027 //  1239 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1257 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x13, x1, #1290
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1241 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x16, x6, #64
-  .inst 0x002011d0 //  1261 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  sub x3, x8, #112, lsl #12
-  .inst 0x002011c3 //  1265 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movz x12, #0x140
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1269 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  add x9, x7, #128
-  .inst 0x00201029 //  1243 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  add x14, x1, #1098
-  .inst 0x0020100e //  1244 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  1273 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  add x8, x1, #842
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1246 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #960
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1248 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #896
-  .inst 0x00201027 //  1249 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1250 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  sub x11, x13, #384
-  .inst 0x0020100b //  1251 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #714
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1253 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #458
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1255 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
-  add x12, x0, #384
-  .inst 0x002010ac //  1277 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x9, x2, #1088
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1257 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  1278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x14, x1, #970
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1258 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
-  add x8, x10, #128
-  .inst 0x002011c8 //  1282 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c6 //  1286 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x5, x2, #1216
-  .inst 0x00201025 //  1260 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1280
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1261 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1290 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x11, x2, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1262 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #778
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1263 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #1152
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1265 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  sub x12, x14, #320
-  .inst 0x0020100c //  1266 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
-  add x9, x6, #384
-  .inst 0x002011c9 //  1294 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
-  sub x10, x13, #192
-  .inst 0x0020100a //  1268 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  add x14, x1, #522
-  .inst 0x0020100e //  1270 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1298 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c8 //  1302 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c6 //  1306 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  .inst 0x002011c3 //  1310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movk x15, #0x11, lsl #16
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  1314 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x7, #0x1540
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1324 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1325 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1326 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  sub x16, x6, #2048
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1341 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x00201110 //   987 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #1280, lsl #12
+  .inst 0x00201105 //   982 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   988 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   983 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   984 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   989 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x8, x11, #2816, lsl #12
+  .inst 0x00201108 //   990 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   991 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //   992 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   993 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
   movz x12, #0xf13a
   movk x12, #0x14, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1345 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  movk x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x10, #0x7
-  14: // for i0 < 7
-    .inst 0x00201109 //  1318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x9, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x5, x9, #1024
+  movz x13, #0x2
+  11: // for i0 < 2
+    .inst 0x0020110f //   994 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #960
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //   995 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #1024
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  1319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x9, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x9, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1321 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x15, x9, #192
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  1322 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1323 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x9, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  1328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x3, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 14b
-  add x12, x1, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1381 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1382 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x805, lsl #16
-  .inst 0x002011c9 //  1392 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x14, x2, #576
-  .inst 0x0020102e //  1383 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #448
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1384 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1385 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1386 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1387 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x1140
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1390 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  add x11, x1, #1290
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1388 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1390 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #128
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1391 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  add x12, x10, #192
-  .inst 0x0020102c //  1392 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #320
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1393 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1540
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  1391 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  add x9, x1, #256
-  .inst 0x00201009 //  1394 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #320
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1395 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1397 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1402 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x3, x6, #256
-  .inst 0x00201003 //  1396 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1407 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  movz x15, #0x1100
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1411 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  add x11, x2, #256
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1397 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x13, #0xc0
-  .inst 0x002011cd //  1412 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1416 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1398 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x2, #512
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1399 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #448
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1400 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  sub x9, x8, #384
-  .inst 0x002011c9 //  1420 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  .inst 0x002011c5 //  1424 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  sub x14, x3, #128
-  .inst 0x0020100e //  1401 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011c8 //  1428 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x3, x1, #1226
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  1402 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #640
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1404 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
-  movz x11, #0x2, lsl #16
-  .inst 0x002011cb //  1432 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x13, x1, #906
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1405 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  1436 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x16, x15, #512
-  .inst 0x00201030 //  1407 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x12, x14, #1034
-  .inst 0x0020100c //  1408 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1410 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  add x7, x1, #1162
-  .inst 0x00201007 //  1411 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #768
-  .inst 0x00201029 //  1413 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #1098
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1414 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1416 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x40
-  .inst 0x002011c8 //  1440 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  movz x3, #0x3, lsl #16
-  .inst 0x002011c3 //  1444 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x15, x2, #1024
-  .inst 0x0020102f //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #970
-  .inst 0x0020100d //  1418 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #842
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1420 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1422 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1423 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  sub x10, x5, #384
-  .inst 0x0020100a //  1424 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
-  add x7, x0, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  1448 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x9, x2, #1280
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1426 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x5, x1, #586
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1427 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1088
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1429 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1449 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x3, x12, #64
-  .inst 0x00201023 //  1430 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
-  movz x15, #0x80
-  .inst 0x002011cf //  1453 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  add x13, x1, #778
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1431 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1457 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x16, x12, #384
-  .inst 0x00201030 //  1433 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1461 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x12, x8, #256
-  .inst 0x002011cc //  1465 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x10, #0x100
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1469 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #522
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1434 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #650
-  .inst 0x00201009 //  1436 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  1473 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movz x5, #0x40
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1477 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  movk x6, #0x1c0
-  movk x6, #0x45, lsl #32
-  .inst 0x002011c6 //  1481 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1491 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x8, x5, #2112
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1507 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x3, #0x1140
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  1492 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1493 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf17a
-  movk x16, #0x4, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1511 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  movz x12, #0xe036
-  movk x12, #0x1, lsl #48
-  movz x10, #0x7
-  15: // for i0 < 7
-    .inst 0x0020110b //  1485 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x11, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1494 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x9, x11, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  1486 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x11, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  1487 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1515 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x11, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  1488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #192
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  1489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1152
+    .inst 0x00201105 //   996 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1005 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x10, x15, #3904
+    add x10, x10, #767, lsl #12
+    .inst 0x0020110a //   997 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x15, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //   998 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x7, x15, #832
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //   999 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x14, x15, #896
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  1490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #1216
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  1495 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  1519 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 15b
-  add x13, x1, #576
+    .inst 0x0020110e //  1000 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x8, x12, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //  1009 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #3776
+    add x11, x11, #1791, lsl #12
+    .inst 0x0020110b //  1002 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #3840
+    add x3, x3, #2047, lsl #12
+    .inst 0x00201103 //  1003 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x15, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  1004 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //  1006 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x5, x12, #264
+    sub x5, x5, #66, lsl #12
+    .inst 0x00201245 //  1013 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x10, x15, #3648
+    add x10, x10, #2815, lsl #12
+    .inst 0x0020110a //  1007 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x15, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1008 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x7, x15, #576
+    add x7, x7, #3328, lsl #12
+    .inst 0x00201107 //  1010 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  1011 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //  1017 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #4032
+    add x11, x11, #3839, lsl #12
+    .inst 0x0020110b //  1012 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x3, #0x100, lsl #16
+    add x15, x15, x3
+    sub x12, x12, #16
+    sub x12, x12, #4, lsl #12
+  subs x13, x13, #1
+  b.ne 11b
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1035 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x711a
+  movk x15, #0x14, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1038 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  1043 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x6, x15, #264
+  sub x6, x6, #66, lsl #12
+  .inst 0x00201246 //  1048 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1036 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1037 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1039 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1040 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1041 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1042 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x8, x15, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  1056 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x15, #0x310a
+  .inst 0x0020124f //  1061 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //  1044 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  1045 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x13, x1, #384
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1548 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1549 ldy y1, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1550 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1551 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1552 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x816, lsl #16
-  .inst 0x002011c9 //  1559 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x15, x16, #128
-  .inst 0x0020102f //  1553 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1554 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x1c0
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1564 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1555 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1569 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
-  add x14, x1, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1556 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1574 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x3, x2, #1280
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1557 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #896
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1558 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
-  movz x16, #0x1400
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1557 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  add x10, x2, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1559 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  add x11, x12, #512
-  .inst 0x0020102b //  1560 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x11c0
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1558 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  add x15, x1, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1561 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #256
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1562 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x1040
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1578 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  add x6, x2, #832
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1563 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1564 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  sub x14, x8, #16, lsl #12
-  .inst 0x002011ce //  1579 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1583 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x3, x10, #192
-  .inst 0x00201023 //  1565 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
-  add x13, x9, #128
-  .inst 0x0020102d //  1566 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #64
-  .inst 0x00201010 //  1567 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #128
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1568 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x12, #1034
-  .inst 0x0020100b //  1569 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  sub x7, x14, #16, lsl #12
-  .inst 0x002011c7 //  1587 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x1, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1571 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #448
+  .inst 0x0020100d //  1037 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1572 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
-  add x5, x9, #384
-  .inst 0x00201025 //  1573 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1591 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  sub x9, x8, #96, lsl #12
-  .inst 0x002011c9 //  1595 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  add x14, x7, #128
-  .inst 0x002011ce //  1599 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x8, x2, #704
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1574 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
-  add x3, x7, #64, lsl #12
-  .inst 0x002011c3 //  1603 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
-  sub x13, x11, #64
-  .inst 0x0020100d //  1575 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x16, x3, #128
-  .inst 0x002011d0 //  1607 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x10, x1, #778
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1577 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  add x11, x1, #1098
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1579 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1581 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #1162
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1582 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x12, x6, #320
-  .inst 0x002011cc //  1611 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x5, x2, #960
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1584 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #842
-  .inst 0x00201009 //  1585 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  sub x14, x15, #192
-  .inst 0x0020100e //  1587 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1088
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1589 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  sub x3, x13, #192
-  .inst 0x00201003 //  1590 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  movz x13, #0xc0
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1615 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  sub x16, x16, #192
-  .inst 0x002011d0 //  1619 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c6 //  1623 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
-  sub x10, x15, #256
-  .inst 0x0020100a //  1592 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
-  add x11, x7, #256
-  .inst 0x0020102b //  1594 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1627 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x7, #0x140
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1631 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
-  add x15, x1, #714
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1595 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1152
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1597 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1598 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  sub x14, x10, #256
-  .inst 0x0020100e //  1599 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1635 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
-  sub x3, x16, #64, lsl #12
-  .inst 0x002011c3 //  1639 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x6, #64
-  .inst 0x002011cd //  1643 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x16, x2, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1601 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x6, x1, #586
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1602 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  movz x10, #0x40
-  movk x10, #0x13, lsl #16
-  movk x10, #0x45, lsl #32
-  .inst 0x002011ca //  1647 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x11, #0x1000
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1657 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x17, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1673 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
-  add x7, x0, #512
-  .inst 0x002010a7 //  1651 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1658 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  1659 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf03a
-  movk x9, #0x11, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1677 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
-  add x14, x11, #1280, lsl #12
-  sub x8, x9, #4
-  sub x8, x8, #17, lsl #12
-  movz x3, #0x7
-  16: // for i0 < 7
-    .inst 0x0020110e //  1652 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x14, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  1660 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x14, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  1653 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x6, x14, #1088
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  1654 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  1681 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x14, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  1655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x14, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1656 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x14, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1661 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x14, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  1662 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x8, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1685 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 16b
-  add x5, x1, #640
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1715 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1716 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1717 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x804, lsl #16
-  .inst 0x002011ce //  1726 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x13, x1, #576
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1718 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1731 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x1, #512
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1719 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1720 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1736 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #448
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1721 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #192
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1722 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1723 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  add x15, x5, #586
-  .inst 0x0020100f //  1724 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  sub x5, x6, #448
-  .inst 0x00201005 //  1726 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1727 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x140
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1741 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1724 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1725 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  add x16, x1, #384
-  .inst 0x00201010 //  1728 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x1580
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  1745 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  add x8, x8, #256
-  .inst 0x00201028 //  1729 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  sub x10, x11, #256
-  .inst 0x0020100a //  1730 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #320
-  .inst 0x0020102b //  1731 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #256
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1732 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #512
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1733 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #1024
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1734 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x5, #0xc0
-  .inst 0x002011c5 //  1746 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  add x9, x1, #1290
+  .inst 0x0020102c //  1038 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1046 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1047 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x40
+  movk x5, #0x806, lsl #16
+  .inst 0x002011c5 //  1052 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x10, x13, #192
+  .inst 0x0020100a //  1040 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #256
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1735 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #256
-  .inst 0x0020100e //  1737 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x6, lsl #16
-  .inst 0x002011cd //  1750 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x16, x2, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1738 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  .inst 0x002011c6 //  1754 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x8, x3, #128
-  .inst 0x002011c8 //  1758 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x10, x2, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1739 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  add x11, x1, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1740 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x12, #384
-  .inst 0x0020102c //  1741 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1742 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  1762 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1766 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  add x5, x5, #96, lsl #12
-  .inst 0x002011c5 //  1770 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x9, x2, #768
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1743 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x14, x6, #48, lsl #12
-  .inst 0x002011ce //  1774 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x13, x3, #32, lsl #12
-  .inst 0x002011cd //  1778 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1162
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1744 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x6, x1, #1098
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1746 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #832
-  .inst 0x00201028 //  1748 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1749 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  add x11, x1, #970
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1750 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #896
+  .inst 0x00201009 //  1041 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1753 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #778
-  .inst 0x00201003 //  1754 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #1034
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1756 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1782 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  add x9, x14, #128
-  .inst 0x002011c9 //  1786 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x14, x1, #714
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1758 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
-  sub x13, x16, #256
-  .inst 0x0020100d //  1760 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  add x16, x7, #192
-  .inst 0x00201030 //  1762 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1216
-  .inst 0x00201026 //  1763 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #650
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1764 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1766 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1790 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x12, #0x100
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1794 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #842
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1767 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  add x3, x5, #192
-  .inst 0x002011c3 //  1798 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x15, x2, #1152
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1769 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1802 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x5, #0x0
-  .inst 0x002011c5 //  1806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x9, #0x1c0
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1810 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x14, #0x40
-  movk x14, #0x3, lsl #16
-  movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  1814 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1824 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1825 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  add x6, x0, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  1818 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  movz x8, #0x15c0
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1826 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  sub x10, x9, #2496
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1840 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0xf1ba
-  movk x11, #0x7, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1844 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  add x7, x16, #1280, lsl #12
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x15, #0x7
-  17: // for i0 < 7
-    .inst 0x00201107 //  1819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x12, x7, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  1827 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x7, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  1820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x7, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  1821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1848 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x7, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1822 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x7, #192
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  1823 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x7, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x7, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  1829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x3, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1852 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 17b
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1882 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x11, x1, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1883 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #128
-  .inst 0x0020102f //  1884 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #640
-  .inst 0x00201007 //  1885 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1886 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x813, lsl #16
-  .inst 0x002011c5 //  1893 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1898 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  add x3, x2, #192
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  1887 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1888 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #896
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1889 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1890 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1891 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x1040
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1891 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  add x10, x1, #64
-  .inst 0x0020100a //  1892 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x11, x1, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1893 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //  1903 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1892 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1c0
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1908 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x5, x2, #256
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1894 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  1912 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x3, #0x11c0
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  1916 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  sub x14, x11, #320
-  .inst 0x0020100e //  1895 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #320
-  .inst 0x0020102d //  1896 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1897 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #128
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1898 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #1226
+  .inst 0x00201027 //  1042 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1043 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1899 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x10, x1, #384
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1901 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #1216
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1902 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1903 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x12, lsl #16
-  .inst 0x002011cc //  1917 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  sub x5, x10, #64
-  .inst 0x00201005 //  1904 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #448
-  .inst 0x00201029 //  1905 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #512
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1906 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1907 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  add x13, x12, #448
-  .inst 0x002011cd //  1921 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x16, x10, #586
-  .inst 0x00201010 //  1908 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  1925 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x6, x1, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1910 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x7, #192
-  .inst 0x00201028 //  1911 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1929 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x11, x13, #32, lsl #12
-  .inst 0x002011cb //  1933 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x3, #128
-  .inst 0x00201027 //  1912 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  sub x12, x10, #48, lsl #12
-  .inst 0x002011cc //  1937 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  add x5, x1, #1290
-  .inst 0x00201005 //  1913 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x9, x15, #256
-  .inst 0x002011c9 //  1941 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x3, x6, #1162
-  .inst 0x00201003 //  1915 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #906
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1917 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  sub x13, x12, #128
-  .inst 0x002011cd //  1945 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  add x16, x7, #192
-  .inst 0x00201030 //  1919 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  add x15, x10, #32, lsl #12
-  .inst 0x002011cf //  1949 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1098
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1920 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
-  sub x8, x9, #192
-  .inst 0x002011c8 //  1953 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x10, x2, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1922 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x7, x8, #16, lsl #12
-  .inst 0x002011c7 //  1957 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x12, x2, #1024
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1923 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x5, x1, #1034
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1924 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1961 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  sub x9, x3, #320
-  .inst 0x00201009 //  1926 ldx x6, [a+842]                      ntru.py:16 > scanning.py:58
-  sub x3, x6, #320
-  .inst 0x00201003 //  1928 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1930 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x13, x12, #320
-  .inst 0x0020102d //  1931 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x16, x16, #448
-  .inst 0x00201030 //  1932 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x6, x0, #640
-  .inst 0x002010a6 //  1965 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x8, x1, #714
-  .inst 0x00201008 //  1933 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1088
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1935 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1966 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  movz x12, #0x100
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1970 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x5, #0x180
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1974 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  .inst 0x002011cf //  1978 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  movk x11, #0x10, lsl #16
-  movk x11, #0x45, lsl #32
-  .inst 0x002011cb //  1982 mac16 z[1::2] += x[0] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1992 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x3, x7, #2240
+  .inst 0x00201008 //  1044 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1057 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x12, #128
+  .inst 0x0020102b //  1045 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1062 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x3, #0xc0
+  movk x3, #0x6, lsl #16
+  .inst 0x002011c3 //  1066 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1046 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1047 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1070 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x10c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1049 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1050 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x2086
+  movk x9, #0x12, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1074 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1051 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  add x14, x1, #1290
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1048 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1050 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1051 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1052 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x3, #0x1440
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  1075 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  sub x13, x9, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1092 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1053 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x0, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1105 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #1226
+  .inst 0x00201010 //  1054 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //  1056 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1057 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  1076 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1080 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1084 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x0
+  .inst 0x002011c8 //  1088 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1162
+  add x5, x2, #576
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x6, #0x3
+  12: // for i0 < 3
+    .inst 0x0020100b //  1058 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //  1060 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1093 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x16, x11, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1062 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x10, x5, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1064 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1097 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x11, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  1065 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    add x15, x5, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1067 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1101 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x7, x11, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1068 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    add x14, x5, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1070 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1106 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x11, x11, #256
+    add x5, x5, #256
+  subs x6, x6, #1
+  b.ne 12b
+  add x6, x1, #394
+  .inst 0x00201006 //  1096 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  .inst 0x0020102b //  1098 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x45, lsl #32
+  .inst 0x002011c5 //  1142 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1146 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1152 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2008 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x1000
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1993 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1994 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0ba
-  movk x16, #0x17, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2012 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  add x6, x14, #768, lsl #12
-  sub x8, x16, #132
-  sub x8, x8, #113, lsl #12
-  movz x10, #0x7
-  18: // for i0 < 7
-    .inst 0x00201106 //  1986 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x6, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1995 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x6, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1987 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x6, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1988 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  2016 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x6, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x6, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x6, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  1996 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2020 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 18b
-  add x16, x2, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2049 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x1, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2050 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2051 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x806, lsl #16
-  .inst 0x002011c7 //  2060 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2052 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2053 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2054 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  2065 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2070 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2055 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #576
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2056 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  2075 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
-  sub x16, x8, #128
-  .inst 0x00201010 //  2057 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  add x10, x12, #128
-  .inst 0x0020102a //  2058 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cb //  2079 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x6, x8, #512
-  .inst 0x00201006 //  2059 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2060 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x1180
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2058 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2059 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  add x5, x2, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2061 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x10c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  2083 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  add x15, x9, #512
-  .inst 0x0020102f //  2062 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2063 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2064 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #512
-  .inst 0x0020102e //  2065 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2066 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x1, #384
-  .inst 0x0020100a //  2067 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2068 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2069 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x180
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2084 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x12, x5, #128
-  .inst 0x0020102c //  2070 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x80
-  .inst 0x002011cd //  2088 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  sub x5, x7, #80, lsl #12
-  .inst 0x002011c5 //  2092 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x8, #0x4, lsl #16
-  .inst 0x002011c8 //  2096 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x15, #0x1c0
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2100 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
-  add x9, x2, #960
-  .inst 0x00201029 //  2071 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #64
-  .inst 0x00201003 //  2072 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x14, x2, #640
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2073 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  2104 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x10, #0x100
-  .inst 0x002011ca //  2108 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  add x11, x1, #1290
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2074 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x6, x12, #448
-  .inst 0x00201026 //  2076 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x00201001 //  2077 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x2, #768
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2078 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  2112 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  add x12, x2, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2079 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #1226
-  .inst 0x0020100d //  2080 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  sub x5, x16, #192
-  .inst 0x002011c5 //  2116 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x8, #0x180
-  .inst 0x002011c8 //  2120 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1098
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2082 ldx x1, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x9, x14, #384
-  .inst 0x00201029 //  2084 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1088
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  2085 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #970
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2086 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
-  add x16, x12, #320
-  .inst 0x00201030 //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1280
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2089 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x6, x1, #906
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2090 ldx x5, [a+906]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1216
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2092 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2093 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x12, x1, #1162
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2094 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x2, lsl #16
-  .inst 0x002011cd //  2124 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  movz x5, #0x140
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  2128 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  sub x8, x12, #128
-  .inst 0x00201008 //  2096 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x15, x13, #448
-  .inst 0x002011cf //  2132 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x9, #0x80
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2136 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x3, #0x180
-  movk x3, #0x5, lsl #16
-  .inst 0x002011c3 //  2140 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x14, x1, #778
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2098 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #842
-  .inst 0x00201010 //  2100 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  2144 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  movz x6, #0x40
-  .inst 0x002011c6 //  2145 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  movk x5, #0x100
-  movk x5, #0x45, lsl #32
-  .inst 0x002011c5 //  2149 mac16 z[0::2] += x[64] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  movz x7, #0x11c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  2159 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2161 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x3, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2177 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  sub x8, x9, #3974
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2181 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x9, #0xe036
+  .inst 0x00201243 //  1168 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1100
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1147 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1153 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1148 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1154 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x7, x16, #1792, lsl #12
+  .inst 0x00201107 //  1149 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1155 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1150 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1151 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1156 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x5, x8, #2304, lsl #12
+  .inst 0x00201105 //  1157 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1158 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1159 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x510, lsl #16
+  .inst 0x00201103 //  1160 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
   movk x9, #0x1, lsl #48
-  movz x3, #0x7
-  19: // for i0 < 7
-    .inst 0x0020110f //  2153 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x14, x15, #4032
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  2162 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x16, x15, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  2154 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x11, x15, #1088
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2155 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  2185 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x15, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x15, #192
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  2157 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x7, x15, #1152
-    add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  2158 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x15, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2163 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x9, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2189 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 19b
-  add x13, x1, #832
-  .inst 0x0020100d //  2216 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2217 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x810, lsl #16
-  .inst 0x002011c8 //  2227 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  2218 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x15, x0, #768
-  .inst 0x002010af //  2254 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x14, x1, #768
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2219 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  2232 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #704
-  add x9, x2, #128
-  movz x6, #0x10, lsl #16
-  movz x5, #0x80
-  movk x5, #0x12, lsl #16
+  movz x15, #0x2
+  13: // for i0 < 2
+    .inst 0x0020110a //  1161 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1162 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  1163 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  1172 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x10, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //  1164 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //  1165 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #832
+    add x6, x6, #1792, lsl #12
+    .inst 0x00201106 //  1166 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1167 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x5, x9, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  1176 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x10, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1169 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #3840
+    add x16, x16, #2047, lsl #12
+    .inst 0x00201110 //  1170 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #704
+    add x3, x3, #2816, lsl #12
+    .inst 0x00201103 //  1171 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1173 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x7, x9, #264
+    sub x7, x7, #66, lsl #12
+    .inst 0x00201247 //  1180 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //  1174 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x10, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //  1175 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x6, x10, #576
+    add x6, x6, #3840, lsl #12
+    .inst 0x00201106 //  1177 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x11, x10, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //  1178 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x5, x9, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  1184 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #3328
+    add x8, x8, #1535, lsl #12
+    .inst 0x00201108 //  1179 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x16, #0x100, lsl #16
+    add x10, x10, x16
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 13b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1202 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1203 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1204 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x711a
+  movk x3, #0x4, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1205 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1206 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1207 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1208 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1209 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x6, x3, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1210 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  1211 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //  1212 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x5012
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1215 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  1213 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  1214 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x10, x8, #380
+  add x10, x10, #95, lsl #12
+  .inst 0x0020124a //  1223 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x3, #0x310a
+  .inst 0x00201243 //  1228 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x9, x1, #448
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1206 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1207 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //  1219 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x14, x13, #64
+  .inst 0x0020102e //  1208 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x12, #0x10c0
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1216 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1209 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1224 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x11, #0x14c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1217 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1218 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1229 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x16, x1, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1212 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1213 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1214 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x3, x3, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //  1234 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1002
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1247 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x0, #384
+  .inst 0x002010ad //  1260 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  movz x14, #0x140
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1230 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1216 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1217 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   movz x7, #0xc0
   movk x7, #0x13, lsl #16
-  movz x10, #0x3
-  20: // for i0 < 3
-    .inst 0x0020100b //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2237 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x11, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x13, x9, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x8, x11, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x3, x9, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2246 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x15, x11, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x14, x9, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2250 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x9, x9, #256
-  subs x10, x10, #1
-  b.ne 20b
-  add x10, x1, #1290
-  .inst 0x0020100a //  2244 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #896
-  .inst 0x0020102b //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2287 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #1226
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2247 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2291 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #1162
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2250 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1024
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2295 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1098
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2253 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1088
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2299 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1034
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2256 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2303 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x1, #970
+  .inst 0x002011c7 //  1235 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x11, x15, #128
+  .inst 0x0020100b //  1218 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1219 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x8, x14, #64
+  .inst 0x002011c8 //  1239 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x16, x10, #192
+  .inst 0x00201030 //  1220 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x15, x14, #48, lsl #12
+  .inst 0x002011cf //  1243 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1221 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  add x3, x2, #384
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1222 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1248 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1223 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #1290
+  .inst 0x0020100e //  1224 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #512
+  .inst 0x0020102c //  1226 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #1226
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2259 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  2307 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x16, x1, #906
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2262 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1280
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x180
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  2311 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x5, x1, #842
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2265 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  2267 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x1c0
-  movk x15, #0x17, lsl #16
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  2315 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x7, #0x1000
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2319 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2325 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x10, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2341 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x11, #0x1080
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  2320 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2326 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2321 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2327 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x16, #0xf03a
-  movk x16, #0x12, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2345 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x13, x7, #1536, lsl #12
-  sub x8, x16, #4
-  sub x8, x8, #33, lsl #12
-  movz x5, #0x7
-  21: // for i0 < 7
-    .inst 0x0020110d //  2322 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x13, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2328 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x13, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2323 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x7, x13, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2324 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  2349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x13, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2330 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x13, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  2331 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x6, x13, #1216
-    add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  2332 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x8, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x5, x5, #1
-  b.ne 21b
-  add x12, x0, #832
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2423 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #896
-  .inst 0x00201010 //  2386 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2387 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x5, #0x800, lsl #16
-  .inst 0x002011c5 //  2396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x13, x1, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2388 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2401 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x7, x1, #768
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2390 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2391 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  2406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #704
-  add x11, x2, #192
-  movz x6, #0x0
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  movz x12, #0x3
-  22: // for i0 < 3
-    .inst 0x0020100a //  2392 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  2393 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2411 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x10, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  2394 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x5, x11, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2395 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2415 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x13, x10, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  2396 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x3, x11, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  2397 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x7, x10, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2398 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x8, x11, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  2399 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2424 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x11, x11, #256
-  subs x12, x12, #1
-  b.ne 22b
-  add x12, x1, #1290
-  .inst 0x0020100c //  2416 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  .inst 0x0020102a //  2418 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x11, x1, #1226
+  .inst 0x00201006 //  1227 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #714
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2419 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2421 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2464 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x5, x1, #1162
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2422 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1088
+  .inst 0x0020100b //  1229 ldx x1, [a+714]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1231 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x15, #128
+  .inst 0x002011d0 //  1252 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x15, #0x10, lsl #16
+  .inst 0x002011cf //  1256 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x2, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1232 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #1162
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  1233 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #640
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2424 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2468 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x0020102d //  1235 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1236 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #1034
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1237 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #906
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1239 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1241 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1261 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x1, #970
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1242 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
   add x3, x1, #1098
   movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2425 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1152
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2427 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2472 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1034
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2428 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1216
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2430 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x00201003 //  1244 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #832
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1246 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1247 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1024
+  .inst 0x0020102c //  1248 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #842
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1249 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #778
+  .inst 0x0020100b //  1251 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1253 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //  1273 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1277 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c9 //  1281 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x3, x16, #80, lsl #12
+  .inst 0x002011c3 //  1285 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1289 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x2, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1254 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1088
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1255 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #650
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1256 ldx x2, [a+650]                      ntru.py:16 > scanning.py:58
+  add x6, x5, #192
+  .inst 0x00201026 //  1258 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #586
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1259 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #522
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1261 ldx x4, [a+522]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1293 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x2, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1263 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1301 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x9, #0x1c0
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x3, x1, #458
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1264 ldx x5, [a+458]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x1440
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //  1315 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x13, x2, #1344
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1266 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x140
+  movk x14, #0x15, lsl #16
+  movk x14, #0x45, lsl #32
+  .inst 0x002011ce //  1309 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x12, #0x11c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1319 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1313 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x16, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1335 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1080
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1314 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1316 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1317 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1320 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1321 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1322 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //  1318 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1323 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1324 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  1325 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x12, x6, #3584, lsl #12
+  .inst 0x0020110c //  1326 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1327 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x510, lsl #16
+  movz x5, #0xf13a
+  movk x5, #0x14, lsl #16
+  movk x5, #0x1, lsl #48
+  movz x8, #0x2
+  14: // for i0 < 2
+    .inst 0x0020110b //  1328 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x16, x11, #960
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  1329 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x10, x11, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  1330 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  1339 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x11, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //  1331 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  1332 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x3, x11, #832
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  1333 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x15, x11, #896
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1334 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x13, x5, #132
+    sub x13, x13, #33, lsl #12
+    .inst 0x0020124d //  1343 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x11, #3776
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //  1336 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x12, x11, #3840
+    add x12, x12, #2047, lsl #12
+    .inst 0x0020110c //  1337 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  1338 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x16, x11, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //  1340 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x10, x5, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //  1347 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x11, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //  1341 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x11, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1342 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x3, x11, #576
+    add x3, x3, #3328, lsl #12
+    .inst 0x00201103 //  1344 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x15, x11, #640
+    add x15, x15, #3584, lsl #12
+    .inst 0x0020110f //  1345 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x13, x5, #116
+    add x13, x13, #29, lsl #12
+    .inst 0x0020124d //  1351 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x11, #4032
+    add x14, x14, #3839, lsl #12
+    .inst 0x0020110e //  1346 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x12, #0x100, lsl #16
+    add x11, x11, x12
+    sub x5, x5, #16
+    sub x5, x5, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 14b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1369 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1370 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1371 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x711a
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1372 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1373 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1374 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1375 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1376 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x3, x6, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //  1377 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  1378 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1379 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x14, x6, #264
+  sub x14, x14, #66, lsl #12
+  .inst 0x0020124e //  1382 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1380 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1381 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x11, x6, #116
+  add x11, x11, #29, lsl #12
+  .inst 0x0020124b //  1390 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x6, #0x310a
+  .inst 0x00201246 //  1395 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x5, x1, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1373 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1374 ldy y4, [b]                          ntru.py:16 > scanning.py:56
   movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  2476 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x1, #970
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2431 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1280
+  movk x10, #0x806, lsl #16
+  .inst 0x002011ca //  1386 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x7, x16, #64
+  .inst 0x00201027 //  1375 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x10c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //  1383 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x3, x1, #448
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1376 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1391 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  1384 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1385 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1396 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x12, x1, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1379 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1380 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #128
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2433 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //  1381 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x6, x6, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1401 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x5, x6, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //  1414 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x0, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  1427 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  movz x7, #0x140
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1397 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1383 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1384 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x15, x8, #128
+  .inst 0x0020100f //  1385 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1386 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x7, #64
+  .inst 0x002011ce //  1406 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x12, x11, #192
+  .inst 0x0020102c //  1387 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x8, x7, #48, lsl #12
+  .inst 0x002011c8 //  1410 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1388 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1389 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1415 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x16, x2, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1390 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1391 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x2, #512
+  .inst 0x00201027 //  1392 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #1290
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1393 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #778
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  1395 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1397 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x13, x8, #128
+  .inst 0x002011cd //  1419 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x12, #0x0
+  .inst 0x002011cc //  1423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x8, x2, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1398 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #1226
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1399 ldx x2, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1401 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1402 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #1098
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1403 ldx x4, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #970
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1405 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #768
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  1407 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1428 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1034
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1408 ldx x5, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1162
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1410 ldx x3, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1412 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #896
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1413 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1024
+  .inst 0x00201027 //  1414 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #906
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1415 ldx x7, [a+906]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #842
+  .inst 0x00201003 //  1417 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1419 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1436 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ce //  1440 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x8, #0x140
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  1444 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c5 //  1448 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x13, #80, lsl #12
+  .inst 0x002011cb //  1452 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cc //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x2, #1280
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1420 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1088
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1421 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #714
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1422 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
+  add x9, x15, #192
+  .inst 0x00201029 //  1424 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #650
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  1425 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #586
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1427 ldx x4, [a+586]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x2, #1216
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1429 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x5, #0x1c0
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1472 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x1, #522
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1430 ldx x5, [a+522]                      ntru.py:16 > scanning.py:58
+  movz x12, #0x1440
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  1482 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  add x6, x2, #1344
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1432 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x16, #0x140
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  2480 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x15, x1, #906
+  movk x16, #0x45, lsl #32
+  .inst 0x002011d0 //  1476 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1486 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1480 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x6, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1502 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x1080
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  1481 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1483 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1484 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1487 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1488 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1489 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1485 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1490 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1491 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  1492 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x7, x9, #3584, lsl #12
+  .inst 0x00201107 //  1493 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1494 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x500, lsl #16
+  movz x15, #0xf13a
+  movk x15, #0x4, lsl #16
+  movk x15, #0x1, lsl #48
+  movz x14, #0x2
+  15: // for i0 < 2
+    .inst 0x00201103 //  1495 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x3, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1496 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1497 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  1506 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x10, x3, #3904
+    add x10, x10, #1279, lsl #12
+    .inst 0x0020110a //  1498 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #3968
+    add x5, x5, #1023, lsl #12
+    .inst 0x00201105 //  1499 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  1500 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x12, x3, #896
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  1501 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x6, x15, #132
+    sub x6, x6, #33, lsl #12
+    .inst 0x00201246 //  1510 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x16, x3, #3776
+    add x16, x16, #2303, lsl #12
+    .inst 0x00201110 //  1503 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #3840
+    add x7, x7, #2047, lsl #12
+    .inst 0x00201107 //  1504 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x3, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  1505 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x3, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1507 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x8, x15, #264
+    sub x8, x8, #66, lsl #12
+    .inst 0x00201248 //  1514 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x10, x3, #3648
+    add x10, x10, #3327, lsl #12
+    .inst 0x0020110a //  1508 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x5, x3, #3712
+    add x5, x5, #3071, lsl #12
+    .inst 0x00201105 //  1509 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x3, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  1511 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x12, x3, #640
+    add x12, x12, #3584, lsl #12
+    .inst 0x0020110c //  1512 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x6, x15, #116
+    add x6, x6, #29, lsl #12
+    .inst 0x00201246 //  1518 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x16, x5, #320
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  1513 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x7, #0x100, lsl #16
+    add x3, x3, x7
+    sub x15, x15, #16
+    sub x15, x15, #4, lsl #12
+  subs x14, x14, #1
+  b.ne 15b
+  movz x14, #0x1580
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1536 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //  1537 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1538 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1539 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1540 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1541 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1542 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1543 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1544 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1545 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1546 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x5012
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1549 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1547 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1548 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x3, x16, #380
+  add x3, x3, #95, lsl #12
+  .inst 0x00201243 //  1557 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x9, #0x310a
+  .inst 0x00201249 //  1562 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x15, x1, #576
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  2434 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2436 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x180
-  movk x13, #0x6, lsl #16
-  movk x13, #0x45, lsl #32
-  .inst 0x002011cd //  2484 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
+  .inst 0x0020100f //  1540 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1541 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x816, lsl #16
+  .inst 0x002011c8 //  1553 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x10, x13, #64
+  .inst 0x0020102a //  1542 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x10c0
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1550 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x11, x1, #512
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1543 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1558 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x12, #0x14c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1551 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1552 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //  1563 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x7, x1, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1546 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1547 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #128
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //  1548 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x9, x9, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1568 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1002
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1581 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x0, #512
+  .inst 0x002010ad //  1594 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x140
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1564 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x5, x1, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1550 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1551 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1569 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x12, x14, #128
+  .inst 0x0020100c //  1552 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1553 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x16, x10, #64
+  .inst 0x002011d0 //  1573 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x3, #192
+  .inst 0x00201027 //  1554 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x14, x10, #48, lsl #12
+  .inst 0x002011ce //  1577 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  1555 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1556 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1582 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1557 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #64
+  .inst 0x0020100a //  1558 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #512
+  .inst 0x00201025 //  1559 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1560 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x1, #842
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1561 ldx x1, [a+842]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1563 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x7, x14, #128
+  .inst 0x002011c7 //  1586 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x14, #0x10, lsl #16
+  .inst 0x002011ce //  1590 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x3, x2, #576
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1564 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #1290
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1565 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1567 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #704
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1568 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #1162
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1569 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1034
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1571 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #768
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1573 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1595 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1599 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1098
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1574 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1226
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1576 ldx x3, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #832
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1578 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1579 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1024
+  .inst 0x00201025 //  1580 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #970
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1581 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #906
+  .inst 0x0020100c //  1583 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1585 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1603 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1607 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x3, #0x140
+  movk x3, #0x15, lsl #16
+  .inst 0x002011c3 //  1611 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1615 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x7, #80, lsl #12
+  .inst 0x002011c9 //  1619 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ce //  1623 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x2, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1586 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1587 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #778
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1588 ldx x2, [a+778]                      ntru.py:16 > scanning.py:58
+  add x11, x6, #192
+  .inst 0x0020102b //  1590 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #714
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1591 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #650
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1593 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1627 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //  1631 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x2, #1216
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1595 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1635 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x15, #0x1c0
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1639 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x9, x1, #586
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1596 ldx x5, [a+586]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x1440
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1649 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x13, x2, #1344
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1598 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  movk x10, #0x45, lsl #32
+  .inst 0x002011ca //  1643 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1653 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1647 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x16, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1669 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1080
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1648 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1650 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1651 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  1654 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1655 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  1656 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1652 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1657 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1658 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //  1659 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x5, x11, #3584, lsl #12
+  .inst 0x00201105 //  1660 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1661 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x510, lsl #16
+  movz x6, #0xf13a
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  movz x16, #0x2
+  16: // for i0 < 2
+    .inst 0x0020110c //  1662 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x7, x12, #960
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  1663 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x3, x12, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  1664 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  1673 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x8, x12, #3904
+    add x8, x8, #767, lsl #12
+    .inst 0x00201108 //  1665 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x15, x12, #3968
+    add x15, x15, #1023, lsl #12
+    .inst 0x0020110f //  1666 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #832
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  1667 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x14, x12, #896
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  1668 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x13, x6, #132
+    sub x13, x13, #33, lsl #12
+    .inst 0x0020124d //  1677 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x10, x12, #3776
+    add x10, x10, #1791, lsl #12
+    .inst 0x0020110a //  1670 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #3840
+    add x5, x5, #2047, lsl #12
+    .inst 0x00201105 //  1671 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #704
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  1672 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x7, x12, #768
+    add x7, x7, #2560, lsl #12
+    .inst 0x00201107 //  1674 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x3, x6, #264
+    sub x3, x3, #66, lsl #12
+    .inst 0x00201243 //  1681 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x8, x12, #3648
+    add x8, x8, #2815, lsl #12
+    .inst 0x00201108 //  1675 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x15, x12, #3712
+    add x15, x15, #3071, lsl #12
+    .inst 0x0020110f //  1676 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x9, x12, #576
+    add x9, x9, #3328, lsl #12
+    .inst 0x00201109 //  1678 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x14, x12, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  1679 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x13, x6, #116
+    add x13, x13, #29, lsl #12
+    .inst 0x0020124d //  1685 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x10, x12, #4032
+    add x10, x10, #3839, lsl #12
+    .inst 0x0020110a //  1680 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x5, #0x100, lsl #16
+    add x12, x12, x5
+    sub x6, x6, #16
+    sub x6, x6, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 16b
+  movz x16, #0x1580
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //  1703 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1704 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1705 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x711a
+  movk x11, #0x14, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1706 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1707 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x750, lsl #16
+  .inst 0x00201103 //  1708 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  1709 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  1710 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x9, x11, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1711 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1712 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1713 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x10, x11, #264
+  sub x10, x10, #66, lsl #12
+  .inst 0x0020124a //  1716 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1714 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //  1715 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x12, x11, #116
+  add x12, x12, #29, lsl #12
+  .inst 0x0020124c //  1724 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x11, #0x310a
+  .inst 0x0020124b //  1729 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x6, x1, #640
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1707 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1708 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x3, #0x100
+  movk x3, #0x806, lsl #16
+  .inst 0x002011c3 //  1720 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x8, x7, #64
+  .inst 0x00201028 //  1709 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x10c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1717 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x9, x1, #576
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1710 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
+  movk x3, #0x5, lsl #16
+  .inst 0x002011c3 //  1725 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x14, #0x14c0
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1718 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1719 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1730 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1713 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1714 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1715 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x11, x11, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1735 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x6, x11, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1748 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x7, x0, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1761 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  movz x8, #0x140
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1731 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x1, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1717 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1718 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  .inst 0x002011c3 //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x14, x16, #128
+  .inst 0x0020100e //  1719 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1720 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x10, x8, #64
+  .inst 0x002011ca //  1740 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x5, x12, #192
+  .inst 0x00201025 //  1721 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x16, x8, #48, lsl #12
+  .inst 0x002011d0 //  1744 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1722 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1723 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1749 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1724 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #128
+  .inst 0x00201008 //  1725 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #512
+  .inst 0x0020102f //  1726 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1727 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #906
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1728 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1730 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x16, #128
+  .inst 0x002011c5 //  1753 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x16, #0x0
+  .inst 0x002011d0 //  1757 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1731 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1732 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x2, #640
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1733 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1734 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1226
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1735 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1098
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1737 ldx x6, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1739 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1762 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1766 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x12, x1, #1162
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1740 ldx x5, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1290
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1742 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1744 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1745 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  1746 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1034
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1747 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #970
+  .inst 0x0020100e //  1749 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #960
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1751 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1770 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //  1774 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1778 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1782 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x5, #80, lsl #12
+  .inst 0x002011cb //  1786 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1790 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x2, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1753 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #842
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1754 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
+  add x9, x13, #192
+  .inst 0x00201029 //  1756 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #778
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1757 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #714
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1759 ldx x4, [a+714]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1794 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c5 //  1798 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x12, x2, #1216
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1761 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1802 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x6, #0x1c0
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1806 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x1, #650
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1762 ldx x5, [a+650]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x1440
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1816 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  add x7, x2, #1344
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1764 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x140
+  movk x8, #0x5, lsl #16
+  movk x8, #0x45, lsl #32
+  .inst 0x002011c8 //  1810 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x15, #0x11c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1820 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1814 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x6, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1836 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1080
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1815 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1817 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1818 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  1821 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1822 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1823 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1819 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1824 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1825 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1826 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x15, x9, #3584, lsl #12
+  .inst 0x0020110f //  1827 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1828 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
   movz x14, #0x11c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  2488 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x14, #0x500, lsl #16
+  movz x13, #0xf13a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x10, #0x2
+  17: // for i0 < 2
+    .inst 0x0020110e //  1829 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #960
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  1830 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1831 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  1840 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x3, x14, #3904
+    add x3, x3, #1279, lsl #12
+    .inst 0x00201103 //  1832 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x6, x14, #3968
+    add x6, x6, #1023, lsl #12
+    .inst 0x00201106 //  1833 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  1834 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #896
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  1835 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x7, x13, #132
+    sub x7, x7, #33, lsl #12
+    .inst 0x00201247 //  1844 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x14, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1837 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x15, x14, #3840
+    add x15, x15, #2047, lsl #12
+    .inst 0x0020110f //  1838 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  1839 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #768
+    add x5, x5, #2560, lsl #12
+    .inst 0x00201105 //  1841 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x12, x13, #264
+    sub x12, x12, #66, lsl #12
+    .inst 0x0020124c //  1848 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x3, x14, #3648
+    add x3, x3, #3327, lsl #12
+    .inst 0x00201103 //  1842 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x6, x14, #3712
+    add x6, x6, #3071, lsl #12
+    .inst 0x00201106 //  1843 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x14, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  1845 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x16, x14, #640
+    add x16, x16, #3584, lsl #12
+    .inst 0x00201110 //  1846 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x7, x13, #116
+    add x7, x7, #29, lsl #12
+    .inst 0x00201247 //  1852 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #384
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  1847 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x15, #0x100, lsl #16
+    add x14, x14, x15
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+  subs x10, x10, #1
+  b.ne 17b
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1870 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  1871 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1872 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1873 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1874 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1875 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x770, lsl #16
+  .inst 0x00201103 //  1876 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1877 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1878 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1879 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1880 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x5012
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1883 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  1881 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1882 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x14, x8, #380
+  add x14, x14, #95, lsl #12
+  .inst 0x0020124e //  1891 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x9, #0x310a
+  .inst 0x00201249 //  1896 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x13, x1, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1874 ldx x6, [a+704]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1875 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x12, #0x100
+  movk x12, #0x816, lsl #16
+  .inst 0x002011cc //  1887 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x3, x5, #64
+  .inst 0x00201023 //  1876 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1884 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x11, x1, #640
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1877 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1892 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x14c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1885 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1886 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1897 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x15, x1, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1880 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #576
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1881 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1882 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x9, x9, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1902 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1915 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x5, x0, #640
+  .inst 0x002010a5 //  1928 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  movz x3, #0x140
+  movk x3, #0x14, lsl #16
+  .inst 0x002011c3 //  1898 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1884 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1885 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1903 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x16, x10, #128
+  .inst 0x00201010 //  1886 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1887 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x8, x3, #64
+  .inst 0x002011c8 //  1907 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x15, x14, #192
+  .inst 0x0020102f //  1888 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x10, x3, #48, lsl #12
+  .inst 0x002011ca //  1911 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x14, x1, #320
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1889 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1890 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1916 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1891 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  .inst 0x00201003 //  1892 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #512
+  .inst 0x00201026 //  1893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1894 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #970
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1895 ldx x1, [a+970]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1897 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x10, #128
+  .inst 0x002011cf //  1920 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //  1924 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1898 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1899 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1900 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #704
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1901 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #1290
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1902 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1162
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1904 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1929 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1933 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1226
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1907 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1909 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  add x5, x2, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1910 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #896
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1911 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1024
+  .inst 0x00201026 //  1912 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1098
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1913 ldx x7, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #1034
+  .inst 0x00201010 //  1915 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1917 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1937 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  1941 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x14, #0x140
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1945 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1949 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x15, #80, lsl #12
+  .inst 0x002011c9 //  1953 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //  1957 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x2, #1280
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1918 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1919 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #906
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1920 ldx x2, [a+906]                      ntru.py:16 > scanning.py:58
+  add x11, x7, #192
+  .inst 0x0020102b //  1922 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #842
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1923 ldx x3, [a+842]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #778
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1925 ldx x4, [a+778]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1961 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1965 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x14, x2, #1216
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1927 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1969 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x13, #0x1c0
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  1973 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x9, x1, #714
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1929 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  1983 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x5, x2, #1344
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1931 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x140
+  movk x3, #0x15, lsl #16
+  movk x3, #0x45, lsl #32
+  .inst 0x002011c3 //  1977 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1987 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1981 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x16, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2003 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x1080
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1982 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1984 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1985 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1988 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1989 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1990 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1986 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1991 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1992 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //  1993 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x6, x11, #3584, lsl #12
+  .inst 0x00201106 //  1994 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1995 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  movz x7, #0xf13a
+  movk x7, #0x14, lsl #16
+  movk x7, #0x1, lsl #48
+  movz x8, #0x2
+  18: // for i0 < 2
+    .inst 0x00201110 //  1996 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #960
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  1997 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  1998 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  2007 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x12, x16, #3904
+    add x12, x12, #767, lsl #12
+    .inst 0x0020110c //  1999 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x13, x16, #3968
+    add x13, x13, #1023, lsl #12
+    .inst 0x0020110d //  2000 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #832
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  2001 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #896
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2002 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x5, x7, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  2011 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x3, x16, #3776
+    add x3, x3, #1791, lsl #12
+    .inst 0x00201103 //  2004 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #3840
+    add x6, x6, #2047, lsl #12
+    .inst 0x00201106 //  2005 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #704
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  2006 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #768
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020110f //  2008 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x14, x7, #264
+    sub x14, x14, #66, lsl #12
+    .inst 0x0020124e //  2015 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x12, x16, #3648
+    add x12, x12, #2815, lsl #12
+    .inst 0x0020110c //  2009 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x13, x16, #3712
+    add x13, x13, #3071, lsl #12
+    .inst 0x0020110d //  2010 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x9, x16, #576
+    add x9, x9, #3328, lsl #12
+    .inst 0x00201109 //  2012 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x10, x16, #640
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020110a //  2013 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x5, x7, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  2019 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x3, x16, #4032
+    add x3, x3, #3839, lsl #12
+    .inst 0x00201103 //  2014 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x6, #0x100, lsl #16
+    add x16, x16, x6
+    sub x7, x7, #16
+    sub x7, x7, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 18b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  2037 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  2038 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  2039 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x711a
+  movk x11, #0x14, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2040 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  2041 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  2042 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  2043 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  2044 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x9, x11, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  2045 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  2046 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  2047 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x3, x11, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //  2050 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  2048 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  2049 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x16, x11, #116
+  add x16, x16, #29, lsl #12
+  .inst 0x00201250 //  2058 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x11, #0x310a
+  .inst 0x0020124b //  2063 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x7, x1, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2041 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2042 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x806, lsl #16
+  .inst 0x002011ce //  2054 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x12, x15, #64
+  .inst 0x0020102c //  2043 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x10c0
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  2051 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x9, x1, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2044 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  2059 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  2052 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //  2053 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  2064 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x6, x1, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2047 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2048 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2049 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x11, x11, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  2069 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x7, x11, #132
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //  2082 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x15, x0, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  2095 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  movz x12, #0x140
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  2065 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x13, x1, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2051 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  2052 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  2070 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x10, x8, #128
+  .inst 0x0020100a //  2053 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2054 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x3, x12, #64
+  .inst 0x002011c3 //  2074 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x6, x16, #192
+  .inst 0x00201026 //  2055 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x8, x12, #48, lsl #12
+  .inst 0x002011c8 //  2078 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x16, x1, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2056 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  2057 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  2083 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x15, x2, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2058 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  .inst 0x0020100c //  2059 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #512
+  .inst 0x0020102d //  2060 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2061 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #1034
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2062 ldx x1, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2064 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x8, #128
+  .inst 0x002011c6 //  2087 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x8, #0x0
+  .inst 0x002011c8 //  2091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x16, x2, #576
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2065 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2066 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2067 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2068 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2069 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x1, #1226
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2070 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2072 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  2096 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  2100 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x16, x1, #1290
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2073 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  2075 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x15, x2, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2076 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2077 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  .inst 0x0020102d //  2078 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1162
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2079 ldx x7, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #1098
+  .inst 0x0020100a //  2081 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2083 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2108 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  2112 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //  2116 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x6, #80, lsl #12
+  .inst 0x002011cb //  2120 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //  2124 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x15, x2, #1280
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2084 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2085 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #970
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2086 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
+  add x9, x5, #192
+  .inst 0x00201029 //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #906
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  2089 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #842
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2091 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
+  .inst 0x002011c3 //  2128 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  2132 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x16, x2, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2093 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2136 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x7, #0x1c0
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  2140 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x1, #778
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  2096 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  2150 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  add x15, x2, #1344
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2098 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  movk x12, #0x45, lsl #32
+  .inst 0x002011cc //  2144 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x13, #0x11c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  2154 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2148 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2170 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1080
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //  2149 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1100
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  2151 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  2152 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  2155 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  2156 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  2157 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  2153 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  2158 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  2159 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //  2160 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x13, x9, #3584, lsl #12
+  .inst 0x0020110d //  2161 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  2162 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  movz x5, #0xf13a
+  movk x5, #0x4, lsl #16
+  movk x5, #0x1, lsl #48
+  movz x3, #0x2
+  19: // for i0 < 2
+    .inst 0x0020110a //  2163 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #960
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  2164 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  2165 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2174 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x10, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //  2166 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #3968
+    add x7, x7, #1023, lsl #12
+    .inst 0x00201107 //  2167 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  2168 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #896
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  2169 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x15, x5, #132
+    sub x15, x15, #33, lsl #12
+    .inst 0x0020124f //  2178 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x12, x10, #3776
+    add x12, x12, #2303, lsl #12
+    .inst 0x0020110c //  2171 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #3840
+    add x13, x13, #2047, lsl #12
+    .inst 0x0020110d //  2172 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x10, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  2173 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #768
+    add x6, x6, #2560, lsl #12
+    .inst 0x00201106 //  2175 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x16, x5, #264
+    sub x16, x16, #66, lsl #12
+    .inst 0x00201250 //  2182 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //  2176 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x7, x10, #3712
+    add x7, x7, #3071, lsl #12
+    .inst 0x00201107 //  2177 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x10, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  2179 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x8, x10, #640
+    add x8, x8, #3584, lsl #12
+    .inst 0x00201108 //  2180 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x15, x5, #116
+    add x15, x15, #29, lsl #12
+    .inst 0x0020124f //  2186 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x12, x6, #3264
+    add x12, x12, #1791, lsl #12
+    .inst 0x0020110c //  2181 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x13, #0x100, lsl #16
+    add x10, x10, x13
+    sub x5, x5, #16
+    sub x5, x5, #4, lsl #12
+  subs x3, x3, #1
+  b.ne 19b
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //  2204 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  2205 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  2206 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2207 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x6, x9, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  2212 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  2208 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  2209 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  2210 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x5012
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2217 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  add x8, x11, #380
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //  2225 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  2211 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  2213 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  2214 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  2205 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  movz x10, #0x1000
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  2215 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //  2216 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  2218 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #768
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2208 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #832
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2209 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2210 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //  2221 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  2226 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x8, #0x1540
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  2219 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x310a
+  movk x15, #0x4, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2235 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  2240 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  2220 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  2230 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1002
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2249 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x5, x0, #768
+  .inst 0x002010a5 //  2262 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x9, x1, #704
+  add x6, x2, #128
+  movz x16, #0x10, lsl #16
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  movz x11, #0xc0
+  movk x11, #0x13, lsl #16
+  movz x8, #0x3
+  20: // for i0 < 3
+    .inst 0x00201009 //  2217 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  2218 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2231 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x9, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  2219 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x12, x6, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2220 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2236 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x9, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  2221 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2222 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2241 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x9, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2223 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x5, x6, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  2224 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2245 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x6, x6, #256
+  subs x8, x8, #1
+  b.ne 20b
+  add x8, x1, #1290
+  .inst 0x00201008 //  2241 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #896
+  .inst 0x00201029 //  2243 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2283 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x1, #1226
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2244 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2246 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2287 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x12, x1, #1162
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2247 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2249 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2291 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1098
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2250 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2252 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2295 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x5, x1, #1034
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2253 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2255 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  2299 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #970
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2256 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1216
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2258 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  2303 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x14, x1, #906
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2259 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1280
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2261 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x180
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  2307 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x7, x1, #842
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  2263 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1344
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  2265 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  movk x10, #0x45, lsl #32
+  .inst 0x002011ca //  2311 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  2315 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2321 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x10, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2337 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x9, #0x1080
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  2316 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  2322 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  2317 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2323 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x14, #0xf03a
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2341 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x12, x11, #1536, lsl #12
+  sub x13, x14, #4
+  sub x13, x13, #33, lsl #12
+  movz x7, #0x7
+  21: // for i0 < 7
+    .inst 0x0020110c //  2318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x12, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  2324 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x12, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  2319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x12, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2345 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x12, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  2325 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  2326 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  2327 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #1216
+    add x16, x16, #1792, lsl #12
+    .inst 0x00201110 //  2328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  2349 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x12, x12, #2048, lsl #12
+    sub x13, x13, #8
+    sub x13, x13, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 21b
+  add x15, x1, #896
+  .inst 0x0020100f //  2381 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2382 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x800, lsl #16
+  .inst 0x002011ce //  2392 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x0, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2419 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x12, x1, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2383 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #768
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  2384 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2385 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2386 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  2397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  2402 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x1, #704
+  add x9, x2, #192
+  movz x16, #0x0
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  movz x15, #0x3
+  22: // for i0 < 3
+    .inst 0x00201008 //  2387 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  2388 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2407 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x8, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2389 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x7, x9, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  2390 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2411 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x12, x8, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  2391 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x9, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2392 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2415 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x8, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2393 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x11, x9, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  2394 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2420 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x9, x9, #256
+  subs x15, x15, #1
+  b.ne 22b
+  add x15, x1, #1290
+  .inst 0x0020100f //  2411 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #960
+  .inst 0x00201028 //  2413 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #1226
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2414 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2416 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x7, x1, #1162
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  2417 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2419 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1098
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2420 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2422 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1034
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  2423 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2425 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #970
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2426 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2428 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x140
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  2476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x13, x1, #906
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2429 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2431 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x6, lsl #16
+  movk x12, #0x45, lsl #32
+  .inst 0x002011cc //  2480 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1000
   movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  2494 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x7, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2510 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  2489 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  2495 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2490 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2496 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x6, #0xf1fa
-  movk x6, #0x1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2514 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x11, x3, #1792, lsl #12
-  movz x16, #0xe036
+  .inst 0x00201103 //  2490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x7, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1040
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  2491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  2492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x16, #0xf1fa
+  movk x16, #0x1, lsl #16
   movk x16, #0x1, lsl #48
-  movz x15, #0x7
+  .inst 0x00201250 //  2510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x9, x3, #1792, lsl #12
+  movz x14, #0xe036
+  movk x14, #0x1, lsl #48
+  movz x13, #0x7
   23: // for i0 < 7
-    .inst 0x0020110b //  2491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x5, x11, #4032
-    sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  2497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x13, x11, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  2492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x14, x11, #1088
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  2493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  2518 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x11, #128
+    .inst 0x00201109 //  2487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x7, x9, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  2493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x12, x9, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  2488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2489 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  2514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x9, #128
     add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x11, #192
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2500 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #1216
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2522 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x15, x15, #1
+    .inst 0x00201103 //  2494 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x10, x9, #192
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  2495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  2496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1216
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  2497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x14, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x14, x14, #8
+    sub x14, x14, #2, lsl #12
+  subs x13, x13, #1
   b.ne 23b
-  add x10, x0, #896
-  .inst 0x002010aa //  2592 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  2565 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #960
-  add x11, x2, #0
-  movz x5, #0x10, lsl #16
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  movz x14, #0x80
-  movk x14, #0x12, lsl #16
-  movz x16, #0xc0
-  movk x16, #0x13, lsl #16
+  add x8, x0, #896
+  .inst 0x002010a8 //  2588 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x16, #0x3810, lsl #16
+  .inst 0x002011d0 //  2561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x13, x1, #960
+  add x9, x2, #0
+  movz x7, #0x10, lsl #16
+  movz x12, #0x40
+  movk x12, #0x11, lsl #16
+  movz x5, #0x80
+  movk x5, #0x12, lsl #16
+  movz x14, #0xc0
+  movk x14, #0x13, lsl #16
   movz x3, #0x4
   24: // for i0 < 4
-    .inst 0x0020100f //  2556 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  2557 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2570 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x7, x15, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2558 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x9, x11, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  2559 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2575 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x8, x15, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  2560 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x12, x11, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2561 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2580 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x10, x15, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2562 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x6, x11, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2563 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2584 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x11, x11, #256
+    .inst 0x0020100d //  2552 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  2553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x10, x13, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  2554 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x6, x9, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x13, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  2556 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x15, x9, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x8, x13, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  2558 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x16, x9, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x9, x9, #256
   subs x3, x3, #1
   b.ne 24b
   add x3, x1, #1290
-  .inst 0x00201003 //  2589 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1024
-  .inst 0x0020102f //  2591 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2637 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x11, x1, #1226
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2593 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1088
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2641 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x9, x1, #1162
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2596 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2645 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1098
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2599 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2649 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1034
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2602 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  .inst 0x00201003 //  2585 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  .inst 0x0020102d //  2587 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2633 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #1226
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2589 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2591 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2637 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x6, x1, #1162
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2592 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1152
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  2594 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2641 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1098
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2595 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1216
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2597 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2645 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1034
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2598 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
   add x3, x2, #1280
   movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2653 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x5, x1, #970
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2606 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2608 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x15, lsl #16
-  movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //  2657 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2661 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  2667 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x16, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2683 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2662 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2668 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2663 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  2669 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf1ba
-  movk x6, #0x10, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2687 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x3, x14, #1024, lsl #12
-  movk x6, #0xe036
-  movz x15, #0x7
-  25: // for i0 < 7
-    .inst 0x00201103 //  2664 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x5, x3, #64
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2670 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x11, x3, #1024
-    add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2665 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x7, x3, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2666 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  2691 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x3, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x3, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  2672 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x3, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2673 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x3, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  2674 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x6, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2695 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 25b
-  add x10, x0, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2765 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #1024
-  .inst 0x00201010 //  2728 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2729 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2738 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #960
-  add x5, x2, #64
-  movz x11, #0x0
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  movz x6, #0x80
-  movk x6, #0x2, lsl #16
-  movz x13, #0xc0
-  movk x13, #0x3, lsl #16
-  movz x9, #0x4
-  26: // for i0 < 4
-    .inst 0x00201003 //  2730 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201025 //  2731 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2743 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x3, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2732 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2733 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2748 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x12, x3, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2734 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x10, x5, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2735 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2753 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x3, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  2736 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x5, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2737 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2757 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x3, x3, #256
-    add x5, x5, #256
-  subs x9, x9, #1
-  b.ne 26b
-  add x9, x1, #1290
-  .inst 0x00201009 //  2762 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1088
-  .inst 0x00201023 //  2764 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2810 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1226
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2766 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2768 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2814 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x14, x1, #1162
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2769 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1216
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2771 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2818 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1098
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2772 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2774 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1034
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2775 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  .inst 0x00201023 //  2600 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  2649 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #970
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2602 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
   add x9, x2, #1344
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2777 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2604 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  movk x10, #0x45, lsl #32
+  .inst 0x002011ca //  2653 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x12, #0x1180
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  2657 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  2663 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x16, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2679 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1000
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  2658 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  2664 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  2659 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  2665 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf1ba
+  movk x16, #0x10, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2683 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x3, x5, #1024, lsl #12
+  movk x16, #0xe036
+  movz x13, #0x7
+  25: // for i0 < 7
+    .inst 0x00201103 //  2660 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x7, x3, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  2666 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x3, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  2661 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x10, x3, #1088
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  2662 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  2687 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x12, x3, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  2667 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x3, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  2668 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  2669 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  2670 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2691 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 25b
+  add x8, x0, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  2761 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x14, x1, #1024
+  .inst 0x0020100e //  2724 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2725 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x800, lsl #16
+  .inst 0x002011cd //  2734 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x1, #960
+  add x7, x2, #64
+  movz x9, #0x0
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x6, #0x4
+  26: // for i0 < 4
+    .inst 0x00201003 //  2726 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  2727 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2739 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x11, x3, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  2728 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x5, x7, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  2729 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2744 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x15, x3, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  2730 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x8, x7, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  2731 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2749 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x3, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  2732 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x13, x7, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  2733 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2753 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x7, x7, #256
+  subs x6, x6, #1
+  b.ne 26b
+  add x6, x1, #1290
+  .inst 0x00201006 //  2758 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  .inst 0x00201023 //  2760 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1226
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2762 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1152
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2764 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x5, x1, #1162
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2765 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2767 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2814 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1098
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  2768 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1280
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  2770 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2818 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1034
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2771 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1344
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2773 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x3, #0x100
   movk x3, #0x4, lsl #16
   movk x3, #0x45, lsl #32
-  .inst 0x002011c3 //  2826 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  movz x11, #0x1140
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2830 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  2836 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x5, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2852 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x7, #0x11c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  2831 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2837 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2832 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  2838 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf17a
-  movk x10, #0x7, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2856 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x16, x14, #1280, lsl #12
-  movz x13, #0xe036
-  movk x13, #0x1, lsl #48
-  movz x15, #0x7
-  27: // for i0 < 7
-    .inst 0x00201110 //  2833 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x9, x16, #4032
-    sub x9, x9, #255, lsl #12
-    .inst 0x00201109 //  2839 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x16, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2834 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x11, x16, #1088
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2835 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  2860 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x16, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2841 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x7, x16, #1152
-    add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  2842 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x16, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  2843 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2864 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 27b
-  add x6, x0, #1024
-  .inst 0x002010a6 //  2934 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x10, x1, #1088
-  .inst 0x0020100a //  2897 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2898 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //  2907 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x16, x1, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2899 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2900 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2912 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #960
-  add x13, x2, #128
-  movz x5, #0x10, lsl #16
-  movz x8, #0x80
-  movk x8, #0x12, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  movz x14, #0x4
-  28: // for i0 < 4
-    .inst 0x0020100b //  2901 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  2902 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2917 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x11, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2903 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x6, x13, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2904 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2905 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x15, x13, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2906 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2926 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x11, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  2907 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x9, x13, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  2908 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2930 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x13, x13, #256
-  subs x14, x14, #1
-  b.ne 28b
-  add x14, x1, #1290
-  .inst 0x0020100e //  2935 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1152
-  .inst 0x0020102b //  2937 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2983 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1226
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2938 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1216
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2940 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2987 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x6, x1, #1162
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2941 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2943 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2991 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1098
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2944 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1344
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2946 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //  2995 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2999 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3005 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  .inst 0x002011c3 //  2822 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  movz x9, #0x1140
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2826 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2832 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   movz x11, #0xf800
-  movk x11, #0x14, lsl #16
+  movk x11, #0x5, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3021 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x1180
+  .inst 0x0020124b //  2848 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x11c0
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  2827 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1000
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  3000 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3006 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  3001 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201105 //  2833 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2828 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  2834 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf17a
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2852 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x14, x5, #1280, lsl #12
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x13, #0x7
+  27: // for i0 < 7
+    .inst 0x0020110e //  2829 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x6, x14, #4032
+    sub x6, x6, #255, lsl #12
+    .inst 0x00201106 //  2835 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x3, x14, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  2830 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x9, x14, #1088
+    add x9, x9, #256, lsl #12
+    .inst 0x00201109 //  2831 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  2856 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x14, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  2836 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #192
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2837 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2838 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #1216
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  2839 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x12, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2860 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 27b
+  add x16, x0, #1024
+  .inst 0x002010b0 //  2930 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x8, x1, #1088
+  .inst 0x00201008 //  2893 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2894 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x810, lsl #16
+  .inst 0x002011cd //  2903 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x14, x1, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2895 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x6, x2, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2896 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  2908 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #960
+  add x12, x2, #128
+  movz x7, #0x10, lsl #16
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  movz x5, #0x4
+  28: // for i0 < 4
+    .inst 0x00201009 //  2897 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  2898 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2913 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x9, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  2899 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x16, x12, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  2900 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2918 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x9, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  2901 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x13, x12, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  2902 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2922 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x9, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  2903 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x6, x12, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2904 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2926 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x12, x12, #256
+  subs x5, x5, #1
+  b.ne 28b
+  add x5, x1, #1290
+  .inst 0x00201005 //  2931 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1152
+  .inst 0x00201029 //  2933 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2979 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x12, x1, #1226
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2934 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2936 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2983 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x16, x1, #1162
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  2937 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1280
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2939 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2987 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1098
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2940 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  2942 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x10, #0x45, lsl #32
+  .inst 0x002011ca //  2991 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2995 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  3001 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x14, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3017 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x1180
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2996 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3002 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  2997 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1540
   movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3007 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf13a
-  movk x6, #0x16, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3025 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  sub x8, x6, #260
-  sub x8, x8, #97, lsl #12
-  movz x15, #0x7
+  .inst 0x00201103 //  3003 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf13a
+  movk x16, #0x16, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3021 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x480, lsl #16
+  sub x11, x16, #260
+  sub x11, x11, #97, lsl #12
+  movz x13, #0x7
   29: // for i0 < 7
-    .inst 0x0020110a //  3002 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x16, x10, #64
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  3008 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x7, x10, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  3003 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x9, x10, #1088
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3004 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  3029 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x10, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x10, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  3010 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x10, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3011 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  3012 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x8, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  3033 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x15, x15, #1
+    .inst 0x00201108 //  2998 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x8, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3004 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x8, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  2999 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x6, x8, #1088
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  3000 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  3025 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x8, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  3005 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x8, #192
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  3006 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x8, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  3007 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x8, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  3008 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x11, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  3029 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x8, x8, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x13, x13, #1
   b.ne 29b
   add x3, x0, #1088
   movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  3103 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x6, x1, #1152
-  .inst 0x00201006 //  3066 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3067 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  3076 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3068 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  3069 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  3081 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #1024
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  3070 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  3071 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x11, x1, #960
-  add x5, x2, #192
-  movz x13, #0x0
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
+  .inst 0x002010a3 //  3099 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x16, x1, #1152
+  .inst 0x00201010 //  3062 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3063 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x800, lsl #16
+  .inst 0x002011cd //  3072 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  3064 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  3065 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  3077 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  3066 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x11, x2, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3067 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  3082 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x9, x1, #960
+  add x7, x2, #192
+  movz x12, #0x0
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
   movz x3, #0x4
   30: // for i0 < 4
-    .inst 0x0020100b //  3072 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201025 //  3073 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x6, x11, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  3074 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x15, x5, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3075 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3095 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3076 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x16, x5, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  3077 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x9, x11, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  3078 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x8, x5, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  3079 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x5, x5, #256
+    .inst 0x00201009 //  3068 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  3069 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3087 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x9, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  3070 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x13, x7, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  3071 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3091 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x9, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  3072 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x14, x7, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  3073 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3095 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x9, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3074 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x11, x7, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  3075 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3100 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x7, x7, #256
   subs x3, x3, #1
   b.ne 30b
   add x3, x1, #1290
-  .inst 0x00201003 //  3106 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  .inst 0x0020102b //  3108 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  3156 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1226
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  3109 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3111 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3160 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1162
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3113 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3115 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  3164 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
-  movz x16, #0x10c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3168 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3174 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3190 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x1140
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3169 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201003 //  3102 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  .inst 0x00201029 //  3104 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3152 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1226
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  3105 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  3107 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3156 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1162
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  3109 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  3111 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x45, lsl #32
+  .inst 0x002011c5 //  3160 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  3164 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  3170 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x15, #0xf800
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3186 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  3165 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   movz x3, #0x1180
   movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  3175 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  3170 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  3176 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x5, #0xf0fa
-  movk x5, #0x5, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3194 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  movz x7, #0xe036
+  .inst 0x00201103 //  3171 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  3166 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  3172 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf0fa
+  movk x7, #0x5, lsl #16
   movk x7, #0x1, lsl #48
-  movz x15, #0x7
-  31: // for i0 < 7
-    .inst 0x00201106 //  3171 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x10, x6, #4032
-    sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  3177 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x6, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3172 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  3173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  3198 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x6, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x6, #192
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3179 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  3180 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x6, #1216
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  3181 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x7, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  3202 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 31b
-  add x13, x0, #1152
-  .inst 0x002010ad //  3272 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //  3245 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #1216
-  add x6, x2, #0
-  movz x10, #0x10, lsl #16
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  movz x9, #0x5
-  32: // for i0 < 5
-    .inst 0x0020100f //  3236 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x00201026 //  3237 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x15, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3238 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x8, x6, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  3239 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x3, x15, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  3240 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x11, x6, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3241 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x13, x15, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  3242 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x5, x6, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  3243 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x6, x6, #256
-  subs x9, x9, #1
-  b.ne 32b
-  add x9, x1, #1290
-  .inst 0x00201009 //  3282 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1280
-  .inst 0x0020102f //  3284 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  3333 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x6, x1, #1226
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3286 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  3288 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  3337 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x8, #0x1080
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  3341 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x10c0
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3347 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x11, x7, #2240
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3363 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1100
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  3342 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3348 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  3343 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  3349 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf0ba
-  movk x9, #0x14, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3367 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  movk x10, #0xe036
+  .inst 0x00201247 //  3190 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x10, #0xe036
   movk x10, #0x1, lsl #48
-  movz x6, #0x7
-  33: // for i0 < 7
-    .inst 0x0020110f //  3344 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x15, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3350 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x14, x15, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3345 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x15, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  3346 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  3371 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x15, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x15, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  3352 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x15, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3353 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x15, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  3354 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x10, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3375 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
+  movz x13, #0x7
+  31: // for i0 < 7
+    .inst 0x00201110 //  3167 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x8, x16, #4032
+    sub x8, x8, #255, lsl #12
+    .inst 0x00201108 //  3173 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x5, x16, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3168 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x14, x16, #1088
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3169 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3194 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x16, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  3174 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #192
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  3175 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3176 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  3177 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x10, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  3198 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 31b
+  add x12, x0, #1152
+  .inst 0x002010ac //  3268 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //  3241 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x13, x1, #1216
+  add x16, x2, #0
+  movz x8, #0x10, lsl #16
+  movz x5, #0x40
+  movk x5, #0x11, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  movz x6, #0x5
+  32: // for i0 < 5
+    .inst 0x0020100d //  3232 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  3233 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3246 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x13, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  3234 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x11, x16, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  3235 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3251 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x13, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3236 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x9, x16, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  3237 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3256 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x12, x13, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  3238 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x7, x16, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  3239 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3260 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x16, x16, #256
   subs x6, x6, #1
+  b.ne 32b
+  add x6, x1, #1290
+  .inst 0x00201006 //  3278 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1280
+  .inst 0x0020102d //  3280 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3329 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x16, x1, #1226
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  3282 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1344
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  3284 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x45, lsl #32
+  .inst 0x002011c5 //  3333 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  3337 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x10c0
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  3343 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x9, x10, #2240
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3359 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  3338 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3344 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3339 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  3345 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf0ba
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3363 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x480, lsl #16
+  movk x8, #0xe036
+  movk x8, #0x1, lsl #48
+  movz x16, #0x7
+  33: // for i0 < 7
+    .inst 0x0020110d //  3340 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  3346 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x5, x13, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3341 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x13, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  3342 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  3367 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x13, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  3347 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x13, #192
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  3348 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x13, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3349 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  3350 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x8, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  3371 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x16, x16, #1
   b.ne 33b
-  add x7, x0, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3445 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x9, x1, #1280
-  .inst 0x00201009 //  3408 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3409 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  3418 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #1216
-  add x12, x2, #64
-  movz x14, #0x0
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
+  add x10, x0, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  3441 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x6, x1, #1280
+  .inst 0x00201006 //  3404 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3405 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x16, #0x800, lsl #16
+  .inst 0x002011d0 //  3414 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #1216
+  add x15, x2, #64
+  movz x5, #0x0
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  movz x8, #0x80
+  movk x8, #0x2, lsl #16
   movz x3, #0xc0
   movk x3, #0x3, lsl #16
-  movz x11, #0x5
+  movz x9, #0x5
   34: // for i0 < 5
-    .inst 0x0020100f //  3410 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  3411 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x15, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  3412 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x13, x12, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  3413 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x5, x15, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3414 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x7, x12, #128
+    .inst 0x0020100d //  3406 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  3407 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3419 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x13, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3408 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x12, x15, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  3409 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3424 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x7, x13, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3415 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3433 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x9, x15, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  3416 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x6, x12, #192
+    .inst 0x00201007 //  3410 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x10, x15, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  3411 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3429 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x13, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3417 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x12, x12, #256
-  subs x11, x11, #1
+    .inst 0x00201006 //  3412 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x16, x15, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  3413 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3433 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x15, x15, #256
+  subs x9, x9, #1
   b.ne 34b
-  add x11, x1, #1290
-  .inst 0x0020100b //  3455 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  .inst 0x0020102f //  3457 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x45, lsl #32
-  .inst 0x002011cc //  3506 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x14, #0x1040
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3510 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3516 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3532 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x10c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3511 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  3517 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  3512 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3518 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  add x9, x1, #1290
+  .inst 0x00201009 //  3451 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1344
+  .inst 0x0020102d //  3453 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x45, lsl #32
+  .inst 0x002011cf //  3502 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  3506 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  3512 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x12, x8, #2176
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3528 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  3507 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  3513 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  3508 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  3514 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf07a
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3536 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  movz x6, #0xe036
-  movk x6, #0x1, lsl #48
-  movz x11, #0x7
+  .inst 0x00201243 //  3532 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x9, #0x7
   35: // for i0 < 7
-    .inst 0x00201109 //  3513 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x9, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3519 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x12, x9, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  3514 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x14, x9, #1088
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  3515 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  3540 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x9, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x9, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  3521 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x13, x9, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3522 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  3523 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x6, #124
-    add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  3544 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x11, x11, #1
+    .inst 0x00201106 //  3509 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x13, x6, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020110d //  3515 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x15, x6, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  3510 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x6, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  3511 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3536 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x6, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  3516 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x6, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3517 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x6, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3518 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x6, #1216
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  3519 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  3540 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x9, x9, #1
   b.ne 35b
-  add x10, x0, #1280
-  .inst 0x002010aa //  3614 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  add x8, x0, #1280
+  .inst 0x002010a8 //  3610 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   movz x3, #0x3810, lsl #16
-  .inst 0x002011c3 //  3587 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x11, x1, #1344
-  .inst 0x0020100b //  3578 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3579 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x10, lsl #16
-  movk x9, #0x8a00, lsl #32
-  .inst 0x002011c9 //  3592 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  add x15, x1, #1280
-  add x12, x2, #64
-  add x14, x9, #64
-  add x14, x14, #16, lsl #12
-  add x6, x9, #128
-  add x6, x6, #32, lsl #12
-  add x16, x9, #192
-  add x16, x16, #48, lsl #12
-  movz x8, #0x5
+  .inst 0x002011c3 //  3583 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x9, x1, #1344
+  .inst 0x00201009 //  3574 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3575 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x10, lsl #16
+  movk x6, #0x8a00, lsl #32
+  .inst 0x002011c6 //  3588 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  add x13, x1, #1280
+  add x15, x2, #64
+  add x5, x6, #64
+  add x5, x5, #16, lsl #12
+  add x16, x6, #128
+  add x16, x16, #32, lsl #12
+  add x14, x6, #192
+  add x14, x14, #48, lsl #12
+  movz x12, #0x5
   36: // for i0 < 5
-    .inst 0x0020100f //  3580 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  3581 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3597 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    sub x13, x15, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  3582 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    add x5, x12, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  3583 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3602 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x7, x15, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  3584 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x10, x12, #128
+    .inst 0x0020100d //  3576 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  3577 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3593 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    sub x11, x13, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  3578 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    add x7, x15, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  3579 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3598 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x10, x13, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  3585 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3606 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x3, x15, #192
+    .inst 0x0020100a //  3580 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x8, x15, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3581 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3602 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x3, x13, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3586 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x11, x12, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  3587 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3610 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x12, x12, #256
-  subs x8, x8, #1
+    .inst 0x00201003 //  3582 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x9, x15, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  3583 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3606 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x15, x15, #256
+  subs x12, x12, #1
   b.ne 36b
-  .inst 0x00201001 //  3628 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x2, #1344
-  .inst 0x00201028 //  3629 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  movk x9, #0x8a45, lsl #32
-  .inst 0x002011c9 //  3679 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  3683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3689 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x13, x6, #2176
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3705 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x10c0
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  3684 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3690 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3685 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  3691 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf07a
-  movk x6, #0x13, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3709 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  .inst 0x00201001 //  3624 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #1344
+  .inst 0x0020102c //  3625 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  movk x6, #0x8a45, lsl #32
+  .inst 0x002011c6 //  3675 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  3679 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3685 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  3701 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  3680 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  3686 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  3681 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3687 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf07a
+  movk x16, #0x13, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3705 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x3, #0x1000
   movk x3, #0x480, lsl #16
-  sub x11, x6, #68
-  sub x11, x11, #49, lsl #12
-  movz x16, #0x7
+  sub x9, x16, #68
+  sub x9, x9, #49, lsl #12
+  movz x14, #0x7
   37: // for i0 < 7
-    .inst 0x00201103 //  3686 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x8, x3, #64
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  3692 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x3, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  3687 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x15, x3, #1088
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3688 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  3713 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x3, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x13, x3, #192
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  3694 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3695 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x3, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  3696 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x7, x11, #124
-    add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  3717 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  3682 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x12, x3, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  3688 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x6, x3, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  3683 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x13, x3, #1088
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  3684 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  3709 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x3, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  3689 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #192
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  3690 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3691 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  3692 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x9, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  3713 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x3, x3, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x16, x16, #1
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x14, x14, #1
   b.ne 37b
-  movz x10, #0x1040
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  movz x6, #0x1180
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //  3759 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x14c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //  3760 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1040
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  3754 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  movz x16, #0x1180
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //  3755 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x14c0
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //  3756 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
   movz x3, #0x1580
   movk x3, #0x4c0, lsl #16
-  .inst 0x00201103 //  3761 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1140
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //  3763 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3754 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
-  movz x15, #0x1440
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3764 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
-  .inst 0x00201000 //  3755 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  movz x11, #0x48
-  movk x11, #0xb0, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3780 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
-  .inst 0x00201009 //  3761 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  add x12, x15, #1024, lsl #12
-  .inst 0x0020110c //  3765 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
-  movz x13, #0x15c0
-  movk x13, #0x4d0, lsl #16
-  .inst 0x0020110d //  3766 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
-  add x5, x11, #2044
-  add x5, x5, #17, lsl #12
-  .inst 0x00201245 //  3784 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  sub x7, x5, #3718
-  .inst 0x00201247 //  3788 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
-  movz x10, #0x1480
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  3769 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1100
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  3770 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
-  add x16, x11, #114
-  add x16, x16, #79, lsl #12
-  .inst 0x00201250 //  3792 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
+  .inst 0x00201103 //  3757 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1140
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //  3759 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
+  add x6, x4, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  3750 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
+  movz x13, #0x1440
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  3760 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201000 //  3751 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  movz x9, #0x48
+  movk x9, #0xb0, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3776 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
+  .inst 0x00201006 //  3757 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //  3761 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
+  movz x5, #0x15c0
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  3762 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
+  add x11, x9, #2044
+  add x11, x11, #17, lsl #12
+  .inst 0x0020124b //  3780 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
+  add x7, x8, #1024, lsl #12
+  .inst 0x00201107 //  3764 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  sub x10, x11, #3718
+  .inst 0x0020124a //  3784 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
+  movz x8, #0x1480
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  3765 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x1100
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  3766 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
+  add x14, x9, #114
+  add x14, x14, #79, lsl #12
+  .inst 0x0020124e //  3788 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
   movz x3, #0x10c0
   movk x3, #0x530, lsl #16
-  .inst 0x00201103 //  3771 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //  3773 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1080
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  3774 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
-  movz x15, #0x1500
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  3775 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1000
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  3776 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
-  movz x9, #0x1540
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //  3777 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
-  add x12, x13, #3072, lsl #12
-  .inst 0x0020110c //  3778 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x1580
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  3779 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
-  add x5, x14, #3584, lsl #12
-  .inst 0x00201105 //  3781 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
-  sub x14, x16, #3972
-  sub x14, x14, #32, lsl #12
-  .inst 0x0020124e //  3796 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
-  sub x7, x16, #3848
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //  3800 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
-  add x10, x12, #768, lsl #12
-  .inst 0x0020110a //  3782 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x11c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //  3783 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
+  .inst 0x00201103 //  3767 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201110 //  3769 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1080
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //  3770 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
+  movz x13, #0x1500
+  movk x13, #0x540, lsl #16
+  .inst 0x0020110d //  3771 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x1000
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  3772 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
+  movz x6, #0x1540
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  3773 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
+  add x15, x5, #3072, lsl #12
+  .inst 0x0020110f //  3774 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
+  movz x5, #0x1580
+  movk x5, #0x580, lsl #16
+  .inst 0x00201105 //  3775 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
+  add x11, x7, #3584, lsl #12
+  .inst 0x0020110b //  3777 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
+  sub x7, x14, #3972
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201247 //  3792 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
+  sub x10, x14, #3848
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  3796 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
+  add x8, x15, #768, lsl #12
+  .inst 0x00201108 //  3778 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x11c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //  3779 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
   movz x3, #0x1400
   movk x3, #0x5d0, lsl #16
-  .inst 0x00201103 //  3785 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
-  add x6, x11, #3328, lsl #12
-  .inst 0x00201106 //  3786 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
-  movz x8, #0x14c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //  3787 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
-  add x15, x5, #768, lsl #12
-  .inst 0x0020110f //  3789 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
-  movz x11, #0x1080
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020110b //  3790 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x1480
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  3791 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x1540
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //  3793 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x10c0
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //  3794 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
-  movz x5, #0x1440
-  movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  3795 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
-  movz x14, #0x1500
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  3797 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
-  add x7, x7, #60
-  add x7, x7, #15, lsl #12
-  .inst 0x00201247 //  3806 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
-  add x10, x7, #3772
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //  3810 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
-  movz x16, #0x1580
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  3798 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
+  .inst 0x00201103 //  3781 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
+  add x16, x9, #3328, lsl #12
+  .inst 0x00201110 //  3782 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
+  movz x12, #0x14c0
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //  3783 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
+  add x13, x11, #768, lsl #12
+  .inst 0x0020110d //  3785 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
+  movz x9, #0x1080
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //  3786 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1480
+  movk x6, #0x600, lsl #16
+  .inst 0x00201106 //  3787 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
+  movz x15, #0x1540
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //  3789 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
+  movz x5, #0x10c0
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //  3790 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x1440
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  3791 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  movz x7, #0x1500
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  3793 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
+  add x10, x10, #60
+  add x10, x10, #15, lsl #12
+  .inst 0x0020124a //  3802 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
+  add x8, x10, #3772
+  add x8, x8, #30, lsl #12
+  .inst 0x00201248 //  3806 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
+  movz x14, #0x1580
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //  3794 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
   movz x3, #0x15c0
   movk x3, #0x650, lsl #16
-  .inst 0x00201103 //  3799 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1100
-  movk x6, #0x670, lsl #16
-  .inst 0x00201106 //  3801 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //  3802 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
-  add x15, x7, #4024
-  add x15, x15, #93, lsl #12
-  .inst 0x0020124f //  3815 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
-  add x11, x9, #2304, lsl #12
-  .inst 0x0020110b //  3803 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
-  movk x10, #0x9062
-  .inst 0x0020124a //  3819 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
-  movz x9, #0x1040
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201109 //  3804 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
-  movz x12, #0x1080
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //  3805 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
-  movk x7, #0x811e
-  .inst 0x00201247 //  3823 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
-  movz x13, #0x1140
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  3807 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  3808 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1440
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //  3809 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  add x16, x7, #3900
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  3827 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
+  .inst 0x00201103 //  3795 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x1100
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //  3797 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //  3798 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
+  add x13, x10, #4024
+  add x13, x13, #93, lsl #12
+  .inst 0x0020124d //  3811 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
+  add x9, x6, #2304, lsl #12
+  .inst 0x00201109 //  3799 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
+  movk x8, #0x9062
+  .inst 0x00201248 //  3815 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
+  movz x6, #0x1040
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  3800 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  movz x15, #0x1080
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //  3801 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
+  movk x10, #0x811e
+  .inst 0x0020124a //  3819 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
+  movz x5, #0x1140
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //  3803 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
+  add x11, x9, #2048, lsl #12
+  .inst 0x0020110b //  3804 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  movz x7, #0x1440
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  3805 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  add x14, x10, #3900
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  3823 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
   movz x3, #0x1540
   movk x3, #0x750, lsl #16
-  .inst 0x00201103 //  3811 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x11c0
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //  3812 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1500
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  3813 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  add x15, x13, #1280, lsl #12
-  .inst 0x0020110f //  3814 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1100
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  3816 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
-  movz x10, #0x1580
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  3817 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x1180
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //  3818 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x15c0
-  movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  3820 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  add x7, x7, #4088
-  add x7, x7, #45, lsl #12
-  .inst 0x00201247 //  3835 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
-  add x13, x7, #124
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  3840 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
-  movz x5, #0x1400
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  3821 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  movz x14, #0x1000
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //  3822 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
-  movz x16, #0x1440
-  movk x16, #0x7d0, lsl #16
-  .inst 0x00201110 //  3824 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201103 //  3807 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x11c0
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //  3808 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1500
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  3809 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  add x13, x5, #1280, lsl #12
+  .inst 0x0020110d //  3810 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x1100
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  3812 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1580
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //  3813 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1180
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  3814 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
+  movz x15, #0x15c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  3816 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  add x10, x10, #4088
+  add x10, x10, #45, lsl #12
+  .inst 0x0020124a //  3831 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
+  add x5, x10, #124
+  add x5, x5, #31, lsl #12
+  .inst 0x00201245 //  3836 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
+  movz x11, #0x1400
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  3817 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  movz x7, #0x1000
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //  3818 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
+  movz x14, #0x1440
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  3820 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   movz x3, #0x1040
   movk x3, #0x7b0, lsl #16
-  .inst 0x00201103 //  3825 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
-  movz x6, #0x1080
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  3826 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
-  add x8, x0, #1344
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3828 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  movz x15, #0x10c0
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //  3829 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
-  sub x11, x7, #264
-  sub x11, x11, #66, lsl #12
-  .inst 0x0020124b //  3845 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
-  movk x7, #0x3000
-  movk x7, #0xb2, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //  3850 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
-  add x10, x0, #0
-  movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //  3863 stz z11, [c]                         ntru.py:16 > scanning.py:69
+  .inst 0x00201103 //  3821 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
+  movz x16, #0x1080
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //  3822 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
+  add x12, x0, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  3824 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  movz x13, #0x10c0
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  3825 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
+  sub x9, x10, #264
+  sub x9, x9, #66, lsl #12
+  .inst 0x00201249 //  3841 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
+  movk x10, #0x3000
+  movk x10, #0xb2, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  3846 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
+  add x8, x0, #0
+  movk x8, #0xb00, lsl #48
+  .inst 0x002010a8 //  3859 stz z11, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3697; 3823 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3697; 3819 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_677_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1164,3110 +1164,4123 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m1_body(uint64_t x0
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
   AMX(18, x6); //  1001 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x10c0, 0);
+  MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   980 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
+  AMX(8, x15); //   980 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   986 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
+  AMX(8, x12); //   986 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   981 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
+  AMX(8, x13); //   981 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   987 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf07a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1005 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x10, x9, -68);
-  ADD(x10, x10, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //   982 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //   988 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //   983 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //   984 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  1009 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x5, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //   989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //   991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //   992 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  1013 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 384);
-  AMX(0, x16); //  1045 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1046 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1056 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1047 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1048 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1049 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1050 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1061 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1051 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1066 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1052 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1053 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1071 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1054 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1055 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1075 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1056 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1057 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1290);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1058 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1060 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1226);
-  AMX(0, x10); //  1061 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 512);
-  AMX(1, x6); //  1063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1083 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1064 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1084 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1088 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x0, 0);
-  AMX(14, x5); //  1092 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1162);
-  ADD(x8, x2, 576);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x14); //  1065 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  1067 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x6, x14, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1068 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1070 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x13, x14, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1071 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x16, x8, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1073 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x9, x14, -192);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  1074 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    ADD(x7, x8, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1076 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1108 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 394);
-  AMX(0, x10); //  1101 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  AMX(1, x14); //  1103 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x45, 32);
-  AMX(14, x8); //  1144 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1154 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x3, -2176);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1170 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1149 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1155 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1150 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1156 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1174 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  1151 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x9, -4032);
-    ADD(x14, x14, -1044480);
-    AMX(8, x14); //  1157 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1152 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1153 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  1178 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x9, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1158 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 192);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1159 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x9, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1160 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x9, 1216);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  1161 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  1182 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x10));
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1214 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 448);
-  AMX(0, x9); //  1215 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x810, 16);
-  AMX(14, x14); //  1225 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1216 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1223 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1217 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1218 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1219 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1220 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1224 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1221 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 256);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  1222 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1223 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1224 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1225 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  1230 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1235 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1240 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x5, x7, 768);
-  AMX(1, x5); //  1226 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1227 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1228 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1244 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x13, x10, 512);
-  AMX(1, x13); //  1229 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 1162);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1230 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 320);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1232 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 384);
-  AMX(1, x12); //  1233 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1245 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 1034);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1234 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1236 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  1249 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x13, 16);
-  AMX(14, x6); //  1253 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1226);
-  AMX(0, x5); //  1237 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x3, 256);
-  AMX(1, x7); //  1239 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1257 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 1290);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1241 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x6, 64);
-  AMX(14, x16); //  1261 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x3, x8, -458752);
-  AMX(14, x3); //  1265 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1269 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  ADD(x9, x7, 128);
-  AMX(1, x9); //  1243 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 1098);
-  AMX(0, x14); //  1244 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  1273 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 842);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1246 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1248 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 896);
-  AMX(1, x7); //  1249 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1250 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x13, -384);
-  AMX(0, x11); //  1251 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 714);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1253 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 458);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1255 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x0, 384);
-  AMX(5, x12); //  1277 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1257 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  1278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 970);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1258 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x10, 128);
-  AMX(14, x8); //  1282 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x6); //  1286 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x5, x2, 1216);
-  AMX(1, x5); //  1260 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1261 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1290 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1262 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 778);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1263 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1265 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x14, -320);
-  AMX(0, x12); //  1266 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x6, 384);
-  AMX(14, x9); //  1294 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x13, -192);
-  AMX(0, x10); //  1268 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 522);
-  AMX(0, x14); //  1270 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1298 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  AMX(14, x8); //  1302 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x6); //  1306 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  AMX(14, x3); //  1310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  1314 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1324 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1325 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1326 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x6, -2048);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1341 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  AMX(8, x16); //   987 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 5242880);
+  AMX(8, x5); //   982 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   988 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   983 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   984 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   989 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 11534336);
+  AMX(8, x8); //   990 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   991 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //   992 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   993 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
   MOVZ(x12, 0xf13a, 0);
   MOVK(x12, 0x14, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1345 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  MOVK(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  1318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x9, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1024);
+  MOVZ(x13, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x15); //   994 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 960);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //   995 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 1024);
     ADD(x5, x5, 2097152);
-    AMX(8, x5); //  1319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x9, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1321 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x9, 192);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  1322 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1323 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x9, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  1328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x3, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x10));
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1381 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1382 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x805, 16);
-  AMX(14, x9); //  1392 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 576);
-  AMX(1, x14); //  1383 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1384 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1385 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  1386 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1387 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1390 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x11, x1, 1290);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1388 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1390 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1391 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x10, 192);
-  AMX(1, x12); //  1392 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1393 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  1391 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x9, x1, 256);
-  AMX(0, x9); //  1394 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1395 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1397 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1402 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x3, x6, -256);
-  AMX(0, x3); //  1396 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1407 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1411 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1397 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  AMX(14, x13); //  1412 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1416 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1398 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 512);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1399 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1400 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x8, -384);
-  AMX(14, x9); //  1420 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  AMX(14, x5); //  1424 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x14, x3, -128);
-  AMX(0, x14); //  1401 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x8); //  1428 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1226);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  1402 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1404 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x2, 16);
-  AMX(14, x11); //  1432 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 906);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1405 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  1436 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x16, x15, 512);
-  AMX(1, x16); //  1407 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x14, 1034);
-  AMX(0, x12); //  1408 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1410 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1162);
-  AMX(0, x7); //  1411 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 768);
-  AMX(1, x9); //  1413 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 1098);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1414 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1416 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x40, 0);
-  AMX(14, x8); //  1440 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x3, 16);
-  AMX(14, x3); //  1444 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 970);
-  AMX(0, x13); //  1418 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 842);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1420 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1422 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1423 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x5, -384);
-  AMX(0, x10); //  1424 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x0, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  1448 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1426 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 586);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1427 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1088);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1429 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1449 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x3, x12, 64);
-  AMX(1, x3); //  1430 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  AMX(14, x15); //  1453 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 778);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1431 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1457 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x16, x12, 384);
-  AMX(1, x16); //  1433 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1461 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x12, x8, 256);
-  AMX(14, x12); //  1465 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1469 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 522);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1434 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 650);
-  AMX(0, x9); //  1436 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  1473 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1477 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  MOVK(x6, 0x1c0, 0);
-  MOVK(x6, 0x45, 32);
-  AMX(14, x6); //  1481 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1491 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x8, x5, -2112);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1507 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  1492 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1493 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf17a, 0);
-  MOVK(x16, 0x4, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1511 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x490, 16);
-  MOVZ(x12, 0xe036, 0);
-  MOVK(x12, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  1485 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x11, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  1494 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  1486 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  1487 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1515 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x11, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  1488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 192);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  1489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1152);
+    AMX(8, x5); //   996 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1005 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3904);
+    ADD(x10, x10, 3141632);
+    AMX(8, x10); //   997 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //   998 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 832);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //   999 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 896);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  1490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 1216);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  1495 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  1519 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x10));
-  ADD(x13, x1, 576);
+    AMX(8, x14); //  1000 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //  1009 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 3776);
+    ADD(x11, x11, 7335936);
+    AMX(8, x11); //  1002 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 3840);
+    ADD(x3, x3, 8384512);
+    AMX(8, x3); //  1003 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  1004 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //  1006 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, -264);
+    ADD(x5, x5, -270336);
+    AMX(18, x5); //  1013 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3648);
+    ADD(x10, x10, 11530240);
+    AMX(8, x10); //  1007 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1008 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 576);
+    ADD(x7, x7, 13631488);
+    AMX(8, x7); //  1010 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  1011 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //  1017 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 4032);
+    ADD(x11, x11, 15724544);
+    AMX(8, x11); //  1012 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x3, 0x100, 16);
+    ADD_REGISTER(x15, x15, x3);
+    ADD(x12, x12, -16);
+    ADD(x12, x12, -16384);
+  } while (AGAIN(x13));
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1035 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x711a, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1038 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1043 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x6, x15, -264);
+  ADD(x6, x6, -270336);
+  AMX(18, x6); //  1048 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1036 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1037 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1039 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1040 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1041 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1042 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  1056 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x15, 0x310a, 0);
+  AMX(18, x15); //  1061 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //  1044 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  1045 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x1, 384);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1548 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1549 ldy y1, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1550 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1551 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1552 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x816, 16);
-  AMX(14, x9); //  1559 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x15, x16, 128);
-  AMX(1, x15); //  1553 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1554 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1564 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1555 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1569 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1556 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1574 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1557 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1558 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1557 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1559 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x12, 512);
-  AMX(1, x11); //  1560 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1558 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1561 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1562 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1578 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1563 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1564 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x8, -65536);
-  AMX(14, x14); //  1579 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1583 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x3, x10, 192);
-  AMX(1, x3); //  1565 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x9, 128);
-  AMX(1, x13); //  1566 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 64);
-  AMX(0, x16); //  1567 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1568 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x12, 1034);
-  AMX(0, x11); //  1569 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x14, -65536);
-  AMX(14, x7); //  1587 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1571 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 448);
+  AMX(0, x13); //  1037 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 0);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1572 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x9, 384);
-  AMX(1, x5); //  1573 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1591 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x9, x8, -393216);
-  AMX(14, x9); //  1595 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  ADD(x14, x7, 128);
-  AMX(14, x14); //  1599 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1574 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x7, 262144);
-  AMX(14, x3); //  1603 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x13, x11, -64);
-  AMX(0, x13); //  1575 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x3, 128);
-  AMX(14, x16); //  1607 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 778);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1577 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 1098);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1579 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1581 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 1162);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1582 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x6, 320);
-  AMX(14, x12); //  1611 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1584 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 842);
-  AMX(0, x9); //  1585 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x15, -192);
-  AMX(0, x14); //  1587 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1589 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x13, -192);
-  AMX(0, x3); //  1590 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1615 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x16, -192);
-  AMX(14, x16); //  1619 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  AMX(14, x6); //  1623 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x10, x15, -256);
-  AMX(0, x10); //  1592 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x7, 256);
-  AMX(1, x11); //  1594 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1627 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1631 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 714);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1595 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1597 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1598 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x10, -256);
-  AMX(0, x14); //  1599 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1635 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x3, x16, -262144);
-  AMX(14, x3); //  1639 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x6, 64);
-  AMX(14, x13); //  1643 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1601 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 586);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1602 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x13, 16);
-  MOVK(x10, 0x45, 32);
-  AMX(14, x10); //  1647 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1657 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1673 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
-  ADD(x7, x0, 512);
-  AMX(5, x7); //  1651 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1658 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  1659 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf03a, 0);
-  MOVK(x9, 0x11, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1677 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x14, x11, 5242880);
-  ADD(x8, x9, -4);
-  ADD(x8, x8, -69632);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  1652 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  1660 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  1653 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1088);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  1654 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  1681 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x14, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  1655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x14, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1656 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  1661 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  1662 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x8, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1685 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x3));
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1715 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1716 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1717 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x804, 16);
-  AMX(14, x14); //  1726 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1718 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1731 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1719 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1720 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1736 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1721 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1722 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1723 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x5, 586);
-  AMX(0, x15); //  1724 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x6, -448);
-  AMX(0, x5); //  1726 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1727 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1741 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1724 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1725 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x1, 384);
-  AMX(0, x16); //  1728 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  1745 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x8, x8, 256);
-  AMX(1, x8); //  1729 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x11, -256);
-  AMX(0, x10); //  1730 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 320);
-  AMX(1, x11); //  1731 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1732 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1733 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1734 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  AMX(14, x5); //  1746 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 1290);
+  AMX(1, x12); //  1038 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1046 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1047 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x806, 16);
+  AMX(14, x5); //  1052 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x13, -192);
+  AMX(0, x10); //  1040 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 256);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1735 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 256);
-  AMX(0, x14); //  1737 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x6, 16);
-  AMX(14, x13); //  1750 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1738 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  AMX(14, x6); //  1754 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x8, x3, 128);
-  AMX(14, x8); //  1758 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1739 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1740 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x12, 384);
-  AMX(1, x12); //  1741 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1742 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  1762 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1766 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  ADD(x5, x5, 393216);
-  AMX(14, x5); //  1770 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1743 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x6, 196608);
-  AMX(14, x14); //  1774 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x13, x3, 131072);
-  AMX(14, x13); //  1778 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1162);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1744 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 1098);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1746 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 832);
-  AMX(1, x8); //  1748 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1749 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 970);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1750 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 896);
+  AMX(0, x9); //  1041 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 192);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1753 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 778);
-  AMX(0, x3); //  1754 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 1034);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1756 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x1, 16);
-  AMX(14, x5); //  1782 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  ADD(x9, x14, 128);
-  AMX(14, x9); //  1786 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 714);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1758 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x16, -256);
-  AMX(0, x13); //  1760 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x7, 192);
-  AMX(1, x16); //  1762 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1216);
-  AMX(1, x6); //  1763 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 650);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1764 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1766 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1790 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1794 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 842);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1767 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x5, 192);
-  AMX(14, x3); //  1798 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1769 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1802 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x0, 0);
-  AMX(14, x5); //  1806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1810 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x3, 16);
-  MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  1814 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1824 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1825 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  ADD(x6, x0, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  1818 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1826 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x9, -2496);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1840 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0xf1ba, 0);
-  MOVK(x11, 0x7, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1844 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  ADD(x7, x16, 5242880);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  1819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x7, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  1827 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  1820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  1821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1848 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x7, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1822 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x7, 192);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  1823 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  1829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  1852 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x15));
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1882 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1883 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 128);
-  AMX(1, x15); //  1884 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 640);
-  AMX(0, x7); //  1885 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1886 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x813, 16);
-  AMX(14, x5); //  1893 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1898 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 192);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  1887 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1888 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 896);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1889 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1890 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1891 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1891 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  ADD(x10, x1, 64);
-  AMX(0, x10); //  1892 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1893 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x16, 16);
-  AMX(14, x15); //  1903 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1892 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1908 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1894 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1912 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  1916 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x11, -320);
-  AMX(0, x14); //  1895 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 320);
-  AMX(1, x13); //  1896 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1897 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1898 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1226);
+  AMX(1, x7); //  1042 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1043 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 320);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1899 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1901 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1902 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1903 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x12, 16);
-  AMX(14, x12); //  1917 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x5, x10, -64);
-  AMX(0, x5); //  1904 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 448);
-  AMX(1, x9); //  1905 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 512);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1906 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1907 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x12, 448);
-  AMX(14, x13); //  1921 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x16, x10, 586);
-  AMX(0, x16); //  1908 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  1925 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1910 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x7, 192);
-  AMX(1, x8); //  1911 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1929 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x11, x13, 131072);
-  AMX(14, x11); //  1933 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x3, 128);
-  AMX(1, x7); //  1912 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x10, -196608);
-  AMX(14, x12); //  1937 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1290);
-  AMX(0, x5); //  1913 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x15, 256);
-  AMX(14, x9); //  1941 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x3, x6, 1162);
-  AMX(0, x3); //  1915 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 906);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1917 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x12, -128);
-  AMX(14, x13); //  1945 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  ADD(x16, x7, 192);
-  AMX(1, x16); //  1919 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x10, 131072);
-  AMX(14, x15); //  1949 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1098);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1920 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x9, -192);
-  AMX(14, x8); //  1953 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1922 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x8, -65536);
-  AMX(14, x7); //  1957 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1923 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 1034);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1924 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1961 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x9, x3, -320);
-  AMX(0, x9); //  1926 ldx x6, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x6, -320);
-  AMX(0, x3); //  1928 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1930 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x12, 320);
-  AMX(1, x13); //  1931 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x16, 448);
-  AMX(1, x16); //  1932 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x0, 640);
-  AMX(5, x6); //  1965 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x8, x1, 714);
-  AMX(0, x8); //  1933 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1088);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1935 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1966 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1970 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1974 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  AMX(14, x15); //  1978 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x45, 32);
-  AMX(14, x11); //  1982 mac16 z[1::2] += x[0] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1992 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x3, x7, -2240);
+  AMX(0, x8); //  1044 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1057 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x12, 128);
+  AMX(1, x11); //  1045 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1062 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x6, 16);
+  AMX(14, x3); //  1066 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1046 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1047 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1070 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1049 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1050 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x2086, 0);
+  MOVK(x9, 0x12, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1074 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1051 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 1290);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1048 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1050 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1051 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1052 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  1075 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x9, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //  1092 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1053 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1105 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1226);
+  AMX(0, x16); //  1054 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //  1056 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1057 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  1076 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1080 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1084 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  1088 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1162);
+  ADD(x5, x2, 576);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  MOVZ(x6, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x11); //  1058 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //  1060 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1093 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x16, x11, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1062 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x10, x5, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1064 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1097 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x11, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1065 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1067 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1101 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x7, x11, -192);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1068 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1070 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1106 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x11, x11, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 394);
+  AMX(0, x6); //  1096 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //  1098 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x45, 32);
+  AMX(14, x5); //  1142 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1146 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1152 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2008 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1993 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1994 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0ba, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2012 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  ADD(x6, x14, 3145728);
-  ADD(x8, x16, -132);
-  ADD(x8, x8, -462848);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  1986 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  1995 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1987 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  1988 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  2016 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x6, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  1991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  1996 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  2020 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x10));
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2049 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2050 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 704);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2051 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x806, 16);
-  AMX(14, x7); //  2060 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2052 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2053 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2054 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  2065 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2070 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2055 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 576);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2056 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  2075 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x16, x8, -128);
-  AMX(0, x16); //  2057 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x12, 128);
-  AMX(1, x10); //  2058 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  AMX(14, x11); //  2079 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x6, x8, -512);
-  AMX(0, x6); //  2059 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2060 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2058 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  2059 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2061 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  2083 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x9, 512);
-  AMX(1, x15); //  2062 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2063 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2064 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 512);
-  AMX(1, x14); //  2065 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2066 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 384);
-  AMX(0, x10); //  2067 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2068 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2069 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2084 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x12, x5, 128);
-  AMX(1, x12); //  2070 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  AMX(14, x13); //  2088 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  ADD(x5, x7, -327680);
-  AMX(14, x5); //  2092 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x4, 16);
-  AMX(14, x8); //  2096 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2100 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 960);
-  AMX(1, x9); //  2071 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 64);
-  AMX(0, x3); //  2072 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2073 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  2104 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  AMX(14, x10); //  2108 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1290);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2074 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x12, 448);
-  AMX(1, x6); //  2076 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(0, x1); //  2077 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2078 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  2112 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2079 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 1226);
-  AMX(0, x13); //  2080 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x16, -192);
-  AMX(14, x5); //  2116 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x180, 0);
-  AMX(14, x8); //  2120 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1098);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2082 ldx x1, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x14, 384);
-  AMX(1, x9); //  2084 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1088);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  2085 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 970);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2086 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x12, 320);
-  AMX(1, x16); //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1280);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2089 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 906);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2090 ldx x5, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2092 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2093 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 1162);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2094 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x2, 16);
-  AMX(14, x13); //  2124 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  2128 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  ADD(x8, x12, -128);
-  AMX(0, x8); //  2096 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x13, 448);
-  AMX(14, x15); //  2132 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2136 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x5, 16);
-  AMX(14, x3); //  2140 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 778);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2098 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 842);
-  AMX(0, x16); //  2100 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  2144 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x40, 0);
-  AMX(14, x6); //  2145 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x45, 32);
-  AMX(14, x5); //  2149 mac16 z[0::2] += x[64] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2159 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  2161 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2177 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  ADD(x8, x9, -3974);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2181 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x9, 0xe036, 0);
+  AMX(18, x3); //  1168 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1147 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1153 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1148 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1154 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x16, 7340032);
+  AMX(8, x7); //  1149 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1155 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1150 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1151 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1156 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 9437184);
+  AMX(8, x5); //  1157 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1158 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1159 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x510, 16);
+  AMX(8, x3); //  1160 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  MOVZ(x9, 0xf13a, 0);
+  MOVK(x9, 0x4, 16);
   MOVK(x9, 0x1, 48);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  2153 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x15, -4032);
-    ADD(x14, x14, -1044480);
-    AMX(8, x14); //  2162 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x15, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  2154 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 1088);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2155 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  2185 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x15, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 192);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  2157 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x15, 1152);
-    ADD(x7, x7, 6291456);
-    AMX(8, x7); //  2158 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2163 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x9, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2189 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x3));
-  ADD(x13, x1, 832);
-  AMX(0, x13); //  2216 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2217 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x810, 16);
-  AMX(14, x8); //  2227 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  2218 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x15, x0, 768);
-  AMX(5, x15); //  2254 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2219 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  2232 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 704);
-  ADD(x9, x2, 128);
-  MOVZ(x6, 0x10, 16);
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x12, 16);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x10); //  1161 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1162 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  1163 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  1172 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //  1164 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //  1165 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 832);
+    ADD(x6, x6, 7340032);
+    AMX(8, x6); //  1166 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1167 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  1176 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x10, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1169 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 3840);
+    ADD(x16, x16, 8384512);
+    AMX(8, x16); //  1170 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 704);
+    ADD(x3, x3, 11534336);
+    AMX(8, x3); //  1171 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1173 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -264);
+    ADD(x7, x7, -270336);
+    AMX(18, x7); //  1180 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //  1174 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //  1175 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 576);
+    ADD(x6, x6, 15728640);
+    AMX(8, x6); //  1177 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //  1178 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  1184 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 3328);
+    ADD(x8, x8, 6287360);
+    AMX(8, x8); //  1179 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x16, 0x100, 16);
+    ADD_REGISTER(x10, x10, x16);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1202 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1203 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1204 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x711a, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1205 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1206 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1207 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1208 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1209 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1210 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  1211 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //  1212 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x5012, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1215 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  1213 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1214 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x8, 380);
+  ADD(x10, x10, 389120);
+  AMX(18, x10); //  1223 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x3, 0x310a, 0);
+  AMX(18, x3); //  1228 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1206 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1207 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //  1219 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x14, x13, 64);
+  AMX(1, x14); //  1208 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //  1216 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1209 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1224 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1217 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1218 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1229 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1212 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1213 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1214 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x3, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //  1234 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1002, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1247 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x0, 384);
+  AMX(5, x13); //  1260 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1230 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1216 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1217 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0xc0, 0);
   MOVK(x7, 0x13, 16);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x11); //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2237 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x11, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x13, x9, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x8, x11, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x3, x9, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2246 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x15, x11, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x14, x9, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2250 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x9, x9, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 1290);
-  AMX(0, x10); //  2244 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 896);
-  AMX(1, x11); //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2287 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1226);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2247 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2291 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1162);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2250 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2295 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1098);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2253 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1088);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2299 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1034);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2256 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  2303 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 970);
+  AMX(14, x7); //  1235 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x11, x15, -128);
+  AMX(0, x11); //  1218 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1219 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x14, -64);
+  AMX(14, x8); //  1239 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 192);
+  AMX(1, x16); //  1220 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x14, 196608);
+  AMX(14, x15); //  1243 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1221 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 384);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1222 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1248 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1223 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1290);
+  AMX(0, x14); //  1224 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 512);
+  AMX(1, x12); //  1226 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 1226);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2259 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  2307 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 906);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  2262 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  2311 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 842);
+  AMX(0, x6); //  1227 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 714);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1229 ldx x1, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 0);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2265 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  2267 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  2315 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2319 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2325 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x10, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2341 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  2320 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2326 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2321 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2327 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf03a, 0);
-  MOVK(x16, 0x12, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2345 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x13, x7, 6291456);
-  ADD(x8, x16, -4);
-  ADD(x8, x8, -135168);
-  MOVZ(x5, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  2322 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x13, 64);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2328 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x13, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2323 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2324 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  2349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x13, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2330 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  2331 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x13, 1216);
-    ADD(x6, x6, 7340032);
-    AMX(8, x6); //  2332 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x8, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x5));
-  ADD(x12, x0, 832);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2423 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 896);
-  AMX(0, x16); //  2386 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2387 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x800, 16);
-  AMX(14, x5); //  2396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2388 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2401 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  2390 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2391 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  2406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 704);
-  ADD(x11, x2, 192);
-  MOVZ(x6, 0x0, 0);
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
-  MOVZ(x12, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x10); //  2392 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  2393 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2411 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x10, -64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  2394 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x5, x11, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2395 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2415 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x13, x10, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  2396 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x3, x11, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  2397 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x7, x10, -192);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2398 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x8, x11, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  2399 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2424 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x12));
-  ADD(x12, x1, 1290);
-  AMX(0, x12); //  2416 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  AMX(1, x10); //  2418 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1226);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2419 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2421 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2464 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1162);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2422 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1088);
+  AMX(0, x5); //  1231 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x15, 128);
+  AMX(14, x16); //  1252 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10, 16);
+  AMX(14, x15); //  1256 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1232 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1162);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  1233 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 640);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2424 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2468 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(1, x13); //  1235 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1236 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 1034);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1237 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 906);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1239 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1241 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1261 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 970);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1242 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
   ADD(x3, x1, 1098);
   MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2425 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1152);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2427 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2472 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1034);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2428 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2430 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  2476 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 970);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2431 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1280);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2433 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  2480 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 906);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  2434 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2436 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x6, 16);
-  MOVK(x13, 0x45, 32);
-  AMX(14, x13); //  2484 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  2488 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  2494 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x7, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2510 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  2489 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  2495 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2490 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2496 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf1fa, 0);
-  MOVK(x6, 0x1, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2514 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x11, x3, 7340032);
-  MOVZ(x16, 0xe036, 0);
-  MOVK(x16, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  2491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x5, x11, -4032);
-    ADD(x5, x5, -1044480);
-    AMX(8, x5); //  2497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  2492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1088);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  2493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  2518 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x11, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x11, 192);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  2500 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 1216);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  2501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2522 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x15));
-  ADD(x10, x0, 896);
-  AMX(5, x10); //  2592 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  2565 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 960);
-  ADD(x11, x2, 0);
-  MOVZ(x5, 0x10, 16);
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x12, 16);
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x13, 16);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x15); //  2556 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  2557 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2570 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x7, x15, -64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2558 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x9, x11, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  2559 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2575 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  2560 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x12, x11, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2561 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2580 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x10, x15, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2562 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x6, x11, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2563 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2584 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1290);
-  AMX(0, x3); //  2589 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //  2591 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2637 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1226);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2593 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2641 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1162);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2596 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2645 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1098);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2599 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  AMX(0, x3); //  1244 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1246 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1247 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1024);
+  AMX(1, x12); //  1248 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 842);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1249 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 778);
+  AMX(0, x11); //  1251 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1253 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x8); //  1273 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1277 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x9); //  1281 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x3, x16, 327680);
+  AMX(14, x3); //  1285 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1289 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1254 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1255 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 650);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1256 ldx x2, [a+650]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x5, 192);
+  AMX(1, x6); //  1258 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 586);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1259 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 522);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1261 ldx x4, [a+522]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1293 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x10, x2, 1216);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2649 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1034);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2602 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  2604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2653 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 970);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2606 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2608 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x15, 16);
-  MOVK(x7, 0x45, 32);
-  AMX(14, x7); //  2657 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2661 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  2667 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x16, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2683 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2662 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2668 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2663 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  2669 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf1ba, 0);
-  MOVK(x6, 0x10, 16);
+  AMX(1, x10); //  1263 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1301 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1305 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 458);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1264 ldx x5, [a+458]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //  1315 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 1344);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1266 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x15, 16);
+  MOVK(x14, 0x45, 32);
+  AMX(14, x14); //  1309 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1319 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1313 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1335 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1314 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1316 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1317 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1320 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1321 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1322 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //  1318 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1323 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1324 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  1325 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x6, 14680064);
+  AMX(8, x12); //  1326 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1327 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x510, 16);
+  MOVZ(x5, 0xf13a, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x11); //  1328 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 960);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  1329 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x11, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  1330 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  1339 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x11, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //  1331 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  1332 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x11, 832);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  1333 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 896);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1334 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x5, -132);
+    ADD(x13, x13, -135168);
+    AMX(18, x13); //  1343 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x11, 3776);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //  1336 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x11, 3840);
+    ADD(x12, x12, 8384512);
+    AMX(8, x12); //  1337 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  1338 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //  1340 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x5, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //  1347 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x11, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //  1341 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1342 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x3, x11, 576);
+    ADD(x3, x3, 13631488);
+    AMX(8, x3); //  1344 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 640);
+    ADD(x15, x15, 14680064);
+    AMX(8, x15); //  1345 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x5, 116);
+    ADD(x13, x13, 118784);
+    AMX(18, x13); //  1351 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x11, 4032);
+    ADD(x14, x14, 15724544);
+    AMX(8, x14); //  1346 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x12, 0x100, 16);
+    ADD_REGISTER(x11, x11, x12);
+    ADD(x5, x5, -16);
+    ADD(x5, x5, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1369 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1370 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1371 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x711a, 0);
+  MOVK(x6, 0x14, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2687 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x3, x14, 4194304);
-  MOVK(x6, 0xe036, 0);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  2664 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 64);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2670 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  2665 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x3, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2666 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  2691 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x3, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x3, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  2672 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  2673 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  2674 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2695 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x15));
-  ADD(x10, x0, 960);
+  AMX(18, x6); //  1372 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1373 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //  1374 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1375 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1376 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x6, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //  1377 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1378 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1379 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x6, -264);
+  ADD(x14, x14, -270336);
+  AMX(18, x14); //  1382 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1380 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1381 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 116);
+  ADD(x11, x11, 118784);
+  AMX(18, x11); //  1390 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x310a, 0);
+  AMX(18, x6); //  1395 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1373 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1374 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x806, 16);
+  AMX(14, x10); //  1386 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x7, x16, 64);
+  AMX(1, x7); //  1375 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //  1383 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x1, 448);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1376 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1391 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  1384 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1385 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1396 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1379 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1380 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1381 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x6, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1401 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x5, x6, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //  1414 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  1427 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1397 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1383 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1384 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x15, x8, -128);
+  AMX(0, x15); //  1385 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1386 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x7, -64);
+  AMX(14, x14); //  1406 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x12, x11, 192);
+  AMX(1, x12); //  1387 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 196608);
+  AMX(14, x8); //  1410 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1388 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1389 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1415 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1390 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  AMX(0, x1); //  1391 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 512);
+  AMX(1, x7); //  1392 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1290);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1393 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 778);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  1395 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1397 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x13, x8, 128);
+  AMX(14, x13); //  1419 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x0, 0);
+  AMX(14, x12); //  1423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1398 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1226);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1399 ldx x2, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1401 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1402 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1098);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1403 ldx x4, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 970);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1405 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 768);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  1407 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1428 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1034);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1408 ldx x5, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1162);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1410 ldx x3, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1412 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1413 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1024);
+  AMX(1, x7); //  1414 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 906);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1415 ldx x7, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 842);
+  AMX(0, x3); //  1417 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1419 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1436 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x14); //  1440 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  1444 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x5); //  1448 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x13, 327680);
+  AMX(14, x11); //  1452 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x12); //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1420 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1421 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 714);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1422 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x15, 192);
+  AMX(1, x9); //  1424 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 650);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  1425 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 586);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1427 ldx x4, [a+586]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1429 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1472 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 522);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1430 ldx x5, [a+522]                      ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //  1482 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1432 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  MOVK(x16, 0x45, 32);
+  AMX(14, x16); //  1476 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1486 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1480 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x6, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1502 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  1481 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1483 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1484 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1487 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1488 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1489 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1485 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1490 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1491 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //  1492 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x9, 14680064);
+  AMX(8, x7); //  1493 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1494 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x500, 16);
+  MOVZ(x15, 0xf13a, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x1, 48);
+  MOVZ(x14, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x3); //  1495 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1496 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1497 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  1506 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x3, 3904);
+    ADD(x10, x10, 5238784);
+    AMX(8, x10); //  1498 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 3968);
+    ADD(x5, x5, 4190208);
+    AMX(8, x5); //  1499 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  1500 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 896);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  1501 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, -132);
+    ADD(x6, x6, -135168);
+    AMX(18, x6); //  1510 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x3, 3776);
+    ADD(x16, x16, 9433088);
+    AMX(8, x16); //  1503 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 3840);
+    ADD(x7, x7, 8384512);
+    AMX(8, x7); //  1504 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  1505 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1507 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, -264);
+    ADD(x8, x8, -270336);
+    AMX(18, x8); //  1514 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x3, 3648);
+    ADD(x10, x10, 13627392);
+    AMX(8, x10); //  1508 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 3712);
+    ADD(x5, x5, 12578816);
+    AMX(8, x5); //  1509 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  1511 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 640);
+    ADD(x12, x12, 14680064);
+    AMX(8, x12); //  1512 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 116);
+    ADD(x6, x6, 118784);
+    AMX(18, x6); //  1518 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x5, 320);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  1513 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x7, 0x100, 16);
+    ADD_REGISTER(x3, x3, x7);
+    ADD(x15, x15, -16);
+    ADD(x15, x15, -16384);
+  } while (AGAIN(x14));
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1536 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //  1537 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1538 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1539 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1540 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1541 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  1542 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1543 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1544 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1545 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1546 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x5012, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1549 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1547 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1548 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x16, 380);
+  ADD(x3, x3, 389120);
+  AMX(18, x3); //  1557 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x310a, 0);
+  AMX(18, x9); //  1562 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1540 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1541 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x816, 16);
+  AMX(14, x8); //  1553 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x10, x13, 64);
+  AMX(1, x10); //  1542 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1550 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1543 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1558 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1551 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1552 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //  1563 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1546 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1547 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //  1548 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x9, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1568 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1002, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1581 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x0, 512);
+  AMX(5, x13); //  1594 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1564 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1550 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1551 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1569 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x14, -128);
+  AMX(0, x12); //  1552 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1553 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x10, -64);
+  AMX(14, x16); //  1573 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x3, 192);
+  AMX(1, x7); //  1554 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x10, 196608);
+  AMX(14, x14); //  1577 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  1555 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1556 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1582 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1557 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 64);
+  AMX(0, x10); //  1558 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 512);
+  AMX(1, x5); //  1559 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1560 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 842);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1561 ldx x1, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1563 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x14, 128);
+  AMX(14, x7); //  1586 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x10, 16);
+  AMX(14, x14); //  1590 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 576);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1564 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1290);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1565 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1567 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1568 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 1162);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1569 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1034);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1571 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1573 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1595 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1599 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1098);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1574 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1226);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1576 ldx x3, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1578 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1579 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1024);
+  AMX(1, x5); //  1580 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 970);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1581 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 906);
+  AMX(0, x12); //  1583 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1585 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1603 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1607 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x15, 16);
+  AMX(14, x3); //  1611 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1615 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x7, 327680);
+  AMX(14, x9); //  1619 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x14); //  1623 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1586 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  2765 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 1024);
-  AMX(0, x16); //  2728 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2729 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2738 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 960);
-  ADD(x5, x2, 64);
-  MOVZ(x11, 0x0, 0);
+  AMX(1, x10); //  1587 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 778);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1588 ldx x2, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x6, 192);
+  AMX(1, x11); //  1590 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 714);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1591 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 650);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1593 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1627 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x7); //  1631 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x2, 1216);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1595 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1635 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1639 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 586);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1596 ldx x5, [a+586]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1649 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 1344);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1598 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x45, 32);
+  AMX(14, x10); //  1643 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1653 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1647 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1669 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1648 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1650 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1651 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  1654 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1655 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  1656 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1652 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1657 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1658 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //  1659 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x11, 14680064);
+  AMX(8, x5); //  1660 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1661 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x510, 16);
+  MOVZ(x6, 0xf13a, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x12); //  1662 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x12, 960);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  1663 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  1664 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  1673 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 3904);
+    ADD(x8, x8, 3141632);
+    AMX(8, x8); //  1665 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 3968);
+    ADD(x15, x15, 4190208);
+    AMX(8, x15); //  1666 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 832);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  1667 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 896);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  1668 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, -132);
+    ADD(x13, x13, -135168);
+    AMX(18, x13); //  1677 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x12, 3776);
+    ADD(x10, x10, 7335936);
+    AMX(8, x10); //  1670 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 3840);
+    ADD(x5, x5, 8384512);
+    AMX(8, x5); //  1671 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 704);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  1672 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x12, 768);
+    ADD(x7, x7, 10485760);
+    AMX(8, x7); //  1674 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, -264);
+    ADD(x3, x3, -270336);
+    AMX(18, x3); //  1681 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 3648);
+    ADD(x8, x8, 11530240);
+    AMX(8, x8); //  1675 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 3712);
+    ADD(x15, x15, 12578816);
+    AMX(8, x15); //  1676 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 576);
+    ADD(x9, x9, 13631488);
+    AMX(8, x9); //  1678 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  1679 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 116);
+    ADD(x13, x13, 118784);
+    AMX(18, x13); //  1685 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x12, 4032);
+    ADD(x10, x10, 15724544);
+    AMX(8, x10); //  1680 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x5, 0x100, 16);
+    ADD_REGISTER(x12, x12, x5);
+    ADD(x6, x6, -16);
+    ADD(x6, x6, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //  1703 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1704 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //  1705 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x711a, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1706 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1707 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x750, 16);
+  AMX(8, x3); //  1708 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  1709 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  1710 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1711 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1712 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1713 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x11, -264);
+  ADD(x10, x10, -270336);
+  AMX(18, x10); //  1716 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1714 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //  1715 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 116);
+  ADD(x12, x12, 118784);
+  AMX(18, x12); //  1724 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x310a, 0);
+  AMX(18, x11); //  1729 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1707 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1708 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x806, 16);
+  AMX(14, x3); //  1720 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 64);
+  AMX(1, x8); //  1709 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1717 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1710 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVK(x3, 0x5, 16);
+  AMX(14, x3); //  1725 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1718 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1719 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1730 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1713 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1714 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1715 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x11, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1735 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x6, x11, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1748 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1761 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1731 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1717 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1718 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  AMX(14, x3); //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x14, x16, -128);
+  AMX(0, x14); //  1719 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1720 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x8, -64);
+  AMX(14, x10); //  1740 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x5, x12, 192);
+  AMX(1, x5); //  1721 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x8, 196608);
+  AMX(14, x16); //  1744 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1722 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1723 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1749 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1724 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 128);
+  AMX(0, x8); //  1725 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 512);
+  AMX(1, x15); //  1726 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1727 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 906);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1728 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1730 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x16, 128);
+  AMX(14, x5); //  1753 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x0, 0);
+  AMX(14, x16); //  1757 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1731 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1732 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1733 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1734 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1226);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1735 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1098);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1737 ldx x6, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1739 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1762 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1766 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1162);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1740 ldx x5, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1290);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1742 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1744 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1745 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  1746 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1034);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1747 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 970);
+  AMX(0, x14); //  1749 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1751 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1770 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //  1774 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1778 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1782 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x5, 327680);
+  AMX(14, x11); //  1786 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1790 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1753 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 842);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1754 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x13, 192);
+  AMX(1, x9); //  1756 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 778);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1757 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 714);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1759 ldx x4, [a+714]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1794 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x5); //  1798 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1761 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1802 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1806 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 650);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1762 ldx x5, [a+650]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1816 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1764 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x45, 32);
+  AMX(14, x8); //  1810 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1820 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1814 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x6, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1836 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1815 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1817 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1818 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  1821 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1822 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1823 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1819 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1824 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1825 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1826 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 14680064);
+  AMX(8, x15); //  1827 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1828 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x500, 16);
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x10, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x14); //  1829 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 960);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  1830 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1831 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  1840 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x14, 3904);
+    ADD(x3, x3, 5238784);
+    AMX(8, x3); //  1832 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 3968);
+    ADD(x6, x6, 4190208);
+    AMX(8, x6); //  1833 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  1834 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 896);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  1835 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, -132);
+    ADD(x7, x7, -135168);
+    AMX(18, x7); //  1844 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x14, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1837 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 3840);
+    ADD(x15, x15, 8384512);
+    AMX(8, x15); //  1838 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  1839 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 768);
+    ADD(x5, x5, 10485760);
+    AMX(8, x5); //  1841 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, -264);
+    ADD(x12, x12, -270336);
+    AMX(18, x12); //  1848 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x14, 3648);
+    ADD(x3, x3, 13627392);
+    AMX(8, x3); //  1842 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 3712);
+    ADD(x6, x6, 12578816);
+    AMX(8, x6); //  1843 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  1845 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 640);
+    ADD(x16, x16, 14680064);
+    AMX(8, x16); //  1846 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 116);
+    ADD(x7, x7, 118784);
+    AMX(18, x7); //  1852 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 384);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  1847 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x15, 0x100, 16);
+    ADD_REGISTER(x14, x14, x15);
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+  } while (AGAIN(x10));
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1870 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  1871 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1872 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1873 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1874 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1875 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(8, x3); //  1876 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  1877 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1878 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1879 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1880 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x5012, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1883 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  1881 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1882 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x8, 380);
+  ADD(x14, x14, 389120);
+  AMX(18, x14); //  1891 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x310a, 0);
+  AMX(18, x9); //  1896 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1874 ldx x6, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1875 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x816, 16);
+  AMX(14, x12); //  1887 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x3, x5, 64);
+  AMX(1, x3); //  1876 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1884 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1877 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1892 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1885 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1886 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1897 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1880 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1881 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1882 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x9, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1902 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1915 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x5, x0, 640);
+  AMX(5, x5); //  1928 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x14, 16);
+  AMX(14, x3); //  1898 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1884 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1885 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1903 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x10, -128);
+  AMX(0, x16); //  1886 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1887 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x3, -64);
+  AMX(14, x8); //  1907 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x15, x14, 192);
+  AMX(1, x15); //  1888 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x3, 196608);
+  AMX(14, x10); //  1911 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1889 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1890 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1916 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1891 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  AMX(0, x3); //  1892 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1894 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 970);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1895 ldx x1, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1897 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x10, 128);
+  AMX(14, x15); //  1920 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x10, 16);
+  AMX(14, x10); //  1924 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1898 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1899 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1900 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 704);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1901 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1290);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1902 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1162);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1904 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1929 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1933 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1226);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1907 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1909 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1910 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 896);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1911 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1024);
+  AMX(1, x6); //  1912 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1098);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1913 ldx x7, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 1034);
+  AMX(0, x16); //  1915 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1917 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1937 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  1941 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1945 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1949 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x15, 327680);
+  AMX(14, x9); //  1953 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //  1957 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1918 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1919 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 906);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1920 ldx x2, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x7, 192);
+  AMX(1, x11); //  1922 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 842);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1923 ldx x3, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 778);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1925 ldx x4, [a+778]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1961 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1965 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x14, x2, 1216);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1927 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1969 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  1973 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 714);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1929 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //  1983 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1931 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x15, 16);
+  MOVK(x3, 0x45, 32);
+  AMX(14, x3); //  1977 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1987 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1981 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2003 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1982 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1984 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1985 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1988 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1989 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1990 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1986 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1991 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  1992 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //  1993 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 14680064);
+  AMX(8, x6); //  1994 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1995 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x510, 16);
+  MOVZ(x7, 0xf13a, 0);
+  MOVK(x7, 0x14, 16);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x16); //  1996 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 960);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  1997 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  1998 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  2007 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x16, 3904);
+    ADD(x12, x12, 3141632);
+    AMX(8, x12); //  1999 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 3968);
+    ADD(x13, x13, 4190208);
+    AMX(8, x13); //  2000 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 832);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  2001 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 896);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2002 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x7, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  2011 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x16, 3776);
+    ADD(x3, x3, 7335936);
+    AMX(8, x3); //  2004 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 3840);
+    ADD(x6, x6, 8384512);
+    AMX(8, x6); //  2005 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 704);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  2006 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 768);
+    ADD(x15, x15, 10485760);
+    AMX(8, x15); //  2008 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x7, -264);
+    ADD(x14, x14, -270336);
+    AMX(18, x14); //  2015 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x16, 3648);
+    ADD(x12, x12, 11530240);
+    AMX(8, x12); //  2009 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 3712);
+    ADD(x13, x13, 12578816);
+    AMX(8, x13); //  2010 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 576);
+    ADD(x9, x9, 13631488);
+    AMX(8, x9); //  2012 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 640);
+    ADD(x10, x10, 14680064);
+    AMX(8, x10); //  2013 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x7, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  2019 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x16, 4032);
+    ADD(x3, x3, 15724544);
+    AMX(8, x3); //  2014 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x6, 0x100, 16);
+    ADD_REGISTER(x16, x16, x6);
+    ADD(x7, x7, -16);
+    ADD(x7, x7, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  2037 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  2038 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  2039 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x711a, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2040 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  2041 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  2042 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  2043 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  2044 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  2045 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  2046 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  2047 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x11, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //  2050 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  2048 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  2049 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x11, 116);
+  ADD(x16, x16, 118784);
+  AMX(18, x16); //  2058 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x310a, 0);
+  AMX(18, x11); //  2063 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2041 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2042 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x806, 16);
+  AMX(14, x14); //  2054 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x12, x15, 64);
+  AMX(1, x12); //  2043 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  2051 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2044 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  2059 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  2052 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //  2053 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  2064 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2047 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2048 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2049 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x11, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  2069 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x7, x11, -132);
+  ADD(x7, x7, -135168);
+  AMX(18, x7); //  2082 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  2095 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  2065 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2051 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  2052 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  2070 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x10, x8, -128);
+  AMX(0, x10); //  2053 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2054 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x12, -64);
+  AMX(14, x3); //  2074 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x6, x16, 192);
+  AMX(1, x6); //  2055 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x12, 196608);
+  AMX(14, x8); //  2078 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2056 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  2057 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  2083 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2058 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  AMX(0, x12); //  2059 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 512);
+  AMX(1, x13); //  2060 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2061 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1034);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2062 ldx x1, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2064 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x8, 128);
+  AMX(14, x6); //  2087 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  2091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2065 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2066 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2067 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2068 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2069 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1226);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2070 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2072 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  2096 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x80, 0);
   MOVK(x6, 0x2, 16);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x3, 16);
-  MOVZ(x9, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x3); //  2730 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x5); //  2731 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2743 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x3, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2732 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2733 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2748 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x12, x3, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2734 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2735 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2753 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x3, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  2736 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2737 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2757 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x3, x3, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x9));
-  ADD(x9, x1, 1290);
-  AMX(0, x9); //  2762 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1088);
-  AMX(1, x3); //  2764 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2810 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1226);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2766 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2768 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2814 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1162);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2769 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2771 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2818 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  2100 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1290);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2073 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  2075 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2076 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2077 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  AMX(1, x13); //  2078 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1162);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2079 ldx x7, [a+1162]                     ntru.py:16 > scanning.py:58
   ADD(x10, x1, 1098);
+  AMX(0, x10); //  2081 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2083 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2108 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2112 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x7); //  2116 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x6, 327680);
+  AMX(14, x11); //  2120 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x8); //  2124 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2084 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2085 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 970);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2086 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x5, 192);
+  AMX(1, x9); //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 906);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2772 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1280);
+  AMX(0, x10); //  2089 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 842);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2091 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
+  AMX(14, x3); //  2128 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  2132 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 1216);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2774 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1034);
+  AMX(1, x16); //  2093 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2136 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  2140 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 778);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2096 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  2150 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2098 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  MOVK(x12, 0x45, 32);
+  AMX(14, x12); //  2144 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  2154 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2148 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2170 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //  2149 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  2151 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  2152 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  2155 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  2156 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  2157 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  2153 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  2158 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  2159 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //  2160 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x9, 14680064);
+  AMX(8, x13); //  2161 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  2162 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  MOVZ(x5, 0xf13a, 0);
+  MOVK(x5, 0x4, 16);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x3, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x10); //  2163 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 960);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  2164 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  2165 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  2174 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //  2166 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 3968);
+    ADD(x7, x7, 4190208);
+    AMX(8, x7); //  2167 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  2168 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 896);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  2169 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, -132);
+    ADD(x15, x15, -135168);
+    AMX(18, x15); //  2178 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x10, 3776);
+    ADD(x12, x12, 9433088);
+    AMX(8, x12); //  2171 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 3840);
+    ADD(x13, x13, 8384512);
+    AMX(8, x13); //  2172 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  2173 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 768);
+    ADD(x6, x6, 10485760);
+    AMX(8, x6); //  2175 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x5, -264);
+    ADD(x16, x16, -270336);
+    AMX(18, x16); //  2182 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //  2176 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 3712);
+    ADD(x7, x7, 12578816);
+    AMX(8, x7); //  2177 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  2179 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 640);
+    ADD(x8, x8, 14680064);
+    AMX(8, x8); //  2180 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 116);
+    ADD(x15, x15, 118784);
+    AMX(18, x15); //  2186 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x6, 3264);
+    ADD(x12, x12, 7335936);
+    AMX(8, x12); //  2181 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x13, 0x100, 16);
+    ADD_REGISTER(x10, x10, x13);
+    ADD(x5, x5, -16);
+    ADD(x5, x5, -16384);
+  } while (AGAIN(x3));
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //  2204 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  2205 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  2206 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2207 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x6, x9, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  2212 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  2208 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  2209 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  2210 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x5012, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2217 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  ADD(x8, x11, 380);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //  2225 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  2211 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  2213 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  2214 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  2205 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  2215 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //  2216 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  2218 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2208 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 832);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2209 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2210 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //  2221 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  2226 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  2219 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x310a, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2235 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  2240 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  2220 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  2230 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1002, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2249 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x5, x0, 768);
+  AMX(5, x5); //  2262 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 704);
+  ADD(x6, x2, 128);
+  MOVZ(x16, 0x10, 16);
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x13, 16);
+  MOVZ(x8, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x9); //  2217 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  2218 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2231 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x9, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  2219 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2220 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2236 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x9, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  2221 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2222 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2241 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x9, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2223 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  2224 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2245 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x8));
+  ADD(x8, x1, 1290);
+  AMX(0, x8); //  2241 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 896);
+  AMX(1, x9); //  2243 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2283 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1226);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2244 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2246 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2287 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1162);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2247 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2249 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2291 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1098);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2250 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2252 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2295 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1034);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2253 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2255 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  2299 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 970);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2256 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1216);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2258 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  2303 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 906);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2259 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2261 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  2307 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 842);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  2263 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1344);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  2265 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  MOVK(x10, 0x45, 32);
+  AMX(14, x10); //  2311 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  2315 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2321 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2337 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  2316 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  2322 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  2317 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2323 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf03a, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2341 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x12, x11, 6291456);
+  ADD(x13, x14, -4);
+  ADD(x13, x13, -135168);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x12); //  2318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  2324 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  2319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  2345 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x12, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  2325 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  2326 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  2327 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1216);
+    ADD(x16, x16, 7340032);
+    AMX(8, x16); //  2328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  2349 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x12, 8388608);
+    ADD(x13, x13, -8);
+    ADD(x13, x13, -8192);
+  } while (AGAIN(x7));
+  ADD(x15, x1, 896);
+  AMX(0, x15); //  2381 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2382 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x800, 16);
+  AMX(14, x14); //  2392 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2419 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x12, x1, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2383 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 768);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  2384 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2385 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2386 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  2397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  2402 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 704);
+  ADD(x9, x2, 192);
+  MOVZ(x16, 0x0, 0);
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x3, 16);
+  MOVZ(x15, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x8); //  2387 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  2388 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2407 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x8, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2389 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x7, x9, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  2390 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2411 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x12, x8, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  2391 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x9, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2392 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2415 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x8, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2393 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x11, x9, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  2394 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2420 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x15));
+  ADD(x15, x1, 1290);
+  AMX(0, x15); //  2411 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 960);
+  AMX(1, x8); //  2413 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1226);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2414 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2416 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1162);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  2417 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2419 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1098);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2420 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2422 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1034);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  2423 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2775 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  AMX(1, x15); //  2425 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 970);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2426 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2428 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  2476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 906);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2429 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2431 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x6, 16);
+  MOVK(x12, 0x45, 32);
+  AMX(14, x12); //  2480 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  2490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  2491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  2492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf1fa, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 7340032);
+  MOVZ(x14, 0xe036, 0);
+  MOVK(x14, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  2487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  2493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  2488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2489 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x14); //  2514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x9, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2494 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 192);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  2495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  2496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1216);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  2497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x14, x14, -8);
+    ADD(x14, x14, -8192);
+  } while (AGAIN(x13));
+  ADD(x8, x0, 896);
+  AMX(5, x8); //  2588 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x16, 0x3810, 16);
+  AMX(14, x16); //  2561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x13, x1, 960);
+  ADD(x9, x2, 0);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x11, 16);
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x12, 16);
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x13, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x13); //  2552 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  2553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x10, x13, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  2554 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x6, x9, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  2555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x13, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  2556 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x8, x13, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  2558 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x16, x9, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1290);
+  AMX(0, x3); //  2585 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  AMX(1, x13); //  2587 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2633 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1226);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2589 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2591 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2637 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1162);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2592 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  2594 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2641 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1098);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2595 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2597 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2645 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1034);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2598 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2600 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  2649 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 970);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2602 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2777 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2604 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x45, 32);
+  AMX(14, x10); //  2653 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  2657 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  2663 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2679 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2658 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  2664 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  2659 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  2665 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf1ba, 0);
+  MOVK(x16, 0x10, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2683 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x3, x5, 4194304);
+  MOVK(x16, 0xe036, 0);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  2660 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  2666 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  2661 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 1088);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  2662 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  2687 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x3, 128);
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  2667 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  2668 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  2669 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  2670 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2691 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x13));
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  2761 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 1024);
+  AMX(0, x14); //  2724 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2725 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x800, 16);
+  AMX(14, x13); //  2734 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 960);
+  ADD(x7, x2, 64);
+  MOVZ(x9, 0x0, 0);
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  MOVZ(x6, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x3); //  2726 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  2727 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2739 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x11, x3, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  2728 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x5, x7, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  2729 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2744 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x15, x3, -128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  2730 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x8, x7, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  2731 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2749 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x3, -192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  2732 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  2733 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2753 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1290);
+  AMX(0, x6); //  2758 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  AMX(1, x3); //  2760 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1226);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2762 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2764 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1162);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2765 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2767 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2814 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1098);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  2768 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  2770 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2818 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1034);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2771 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2773 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x100, 0);
   MOVK(x3, 0x4, 16);
   MOVK(x3, 0x45, 32);
-  AMX(14, x3); //  2826 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2830 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  2836 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 16);
-  MOVK(x8, 0x5, 32);
+  AMX(14, x3); //  2822 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2826 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2832 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2848 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  2827 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2833 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2828 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  2834 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf17a, 0);
+  MOVK(x8, 0x7, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2852 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  2831 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2837 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2832 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  2838 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf17a, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2856 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x16, x14, 5242880);
-  MOVZ(x13, 0xe036, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
+  AMX(18, x8); //  2852 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x14, x5, 5242880);
+  MOVZ(x12, 0xe036, 0);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x16); //  2833 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x16, -4032);
-    ADD(x9, x9, -1044480);
-    AMX(8, x9); //  2839 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 1024);
+    AMX(8, x14); //  2829 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x6, x14, -4032);
+    ADD(x6, x6, -1044480);
+    AMX(8, x6); //  2835 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2834 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 1088);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2835 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  2860 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x16, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2841 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 1152);
-    ADD(x7, x7, 6291456);
-    AMX(8, x7); //  2842 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  2843 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2864 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x15));
-  ADD(x6, x0, 1024);
-  AMX(5, x6); //  2934 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x10, x1, 1088);
-  AMX(0, x10); //  2897 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2898 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //  2907 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2899 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2900 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+    AMX(8, x3); //  2830 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 1088);
+    ADD(x9, x9, 1048576);
+    AMX(8, x9); //  2831 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  2856 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  2836 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 192);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2837 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2838 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 1216);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  2839 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2860 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x13));
+  ADD(x16, x0, 1024);
+  AMX(5, x16); //  2930 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x8, x1, 1088);
+  AMX(0, x8); //  2893 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2894 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x810, 16);
+  AMX(14, x13); //  2903 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2895 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2896 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x40, 0);
   MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2912 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 960);
-  ADD(x13, x2, 128);
-  MOVZ(x5, 0x10, 16);
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x12, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  MOVZ(x14, 0x4, 0);
+  AMX(14, x3); //  2908 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 960);
+  ADD(x12, x2, 128);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  MOVZ(x5, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x11); //  2901 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  2902 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2917 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x11, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2903 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x6, x13, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2904 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2905 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x15, x13, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2906 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2926 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x11, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  2907 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x9, x13, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  2908 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2930 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x14));
-  ADD(x14, x1, 1290);
-  AMX(0, x14); //  2935 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1152);
-  AMX(1, x11); //  2937 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2983 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1226);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2938 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2940 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2987 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1162);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2941 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2943 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2991 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1098);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2944 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2946 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x7, 0x45, 32);
-  AMX(14, x7); //  2995 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2999 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3005 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf800, 0);
-  MOVK(x11, 0x14, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3021 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  3000 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3006 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  3001 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3007 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf13a, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3025 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  ADD(x8, x6, -260);
-  ADD(x8, x8, -397312);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  3002 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x16, x10, 64);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  3008 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x10, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  3003 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 1088);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3004 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  3029 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x10, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  3010 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  3011 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  3012 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x8, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  3033 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x15));
-  ADD(x3, x0, 1088);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  3103 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x6, x1, 1152);
-  AMX(0, x6); //  3066 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3067 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  3076 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3068 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  3069 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  3081 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  3070 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  3071 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 960);
-  ADD(x5, x2, 192);
-  MOVZ(x13, 0x0, 0);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x11); //  3072 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x5); //  3073 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x6, x11, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  3074 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x15, x5, 64);
+    AMX(0, x9); //  2897 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  2898 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2913 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x9, -64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  3075 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3095 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3076 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  3077 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x9, x11, -192);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  3078 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x8, x5, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  3079 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1290);
-  AMX(0, x3); //  3106 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  AMX(1, x11); //  3108 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  3156 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1226);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  3109 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3111 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3160 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1162);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3113 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3115 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  3164 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  3168 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  3174 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3190 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3169 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  3175 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  3170 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  3176 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf0fa, 0);
-  MOVK(x5, 0x5, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3194 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  3171 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x6, -4032);
-    ADD(x10, x10, -1044480);
-    AMX(8, x10); //  3177 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x6, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3172 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  3173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  3198 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 192);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3179 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  3180 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1216);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  3181 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x7, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  3202 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x15));
-  ADD(x13, x0, 1152);
-  AMX(5, x13); //  3272 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //  3245 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 1216);
-  ADD(x6, x2, 0);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  MOVZ(x9, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x15); //  3236 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x6); //  3237 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x15, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3238 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x8, x6, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  3239 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x3, x15, -128);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  3240 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x11, x6, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3241 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x13, x15, -192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  3242 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x5, x6, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  3243 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x9));
-  ADD(x9, x1, 1290);
-  AMX(0, x9); //  3282 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1280);
-  AMX(1, x15); //  3284 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  3333 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1226);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  3286 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  3288 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  3337 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  3341 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3347 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x11, x7, -2240);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3363 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  3342 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3348 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  3343 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  3349 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf0ba, 0);
-  MOVK(x9, 0x14, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3367 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  MOVK(x10, 0xe036, 0);
-  MOVK(x10, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  3344 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3350 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3345 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  3346 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  3371 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x15, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  3352 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x15, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3353 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  3354 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  3375 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x6));
-  ADD(x7, x0, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  3445 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 1280);
-  AMX(0, x9); //  3408 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3409 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  3418 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1216);
-  ADD(x12, x2, 64);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x3, 16);
-  MOVZ(x11, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x15); //  3410 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  3411 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x15, -64);
+    AMX(0, x15); //  2899 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x16, x12, 64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  3412 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x13, x12, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  3413 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x5, x15, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3414 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x7, x12, 128);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  3415 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3433 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x9, x15, -192);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  3416 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  2900 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2918 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x9, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  2901 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x13, x12, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  2902 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2922 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x9, -192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  2903 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x6, x12, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  3417 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
+    AMX(1, x6); //  2904 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2926 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
     ADD(x12, x12, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 1290);
-  AMX(0, x11); //  3455 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  AMX(1, x15); //  3457 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x45, 32);
-  AMX(14, x12); //  3506 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3510 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  3516 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3532 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3511 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  3517 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  3512 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3518 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf07a, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3536 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  MOVZ(x6, 0xe036, 0);
-  MOVK(x6, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 1290);
+  AMX(0, x5); //  2931 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1152);
+  AMX(1, x9); //  2933 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2979 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1226);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2934 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2936 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2983 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1162);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  2937 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1280);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2939 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2987 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1098);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2940 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  2942 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x10, 0x45, 32);
+  AMX(14, x10); //  2991 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2995 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  3001 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x14, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3017 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2996 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3002 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  2997 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3003 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf13a, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  3021 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x480, 16);
+  ADD(x11, x16, -260);
+  ADD(x11, x11, -397312);
+  MOVZ(x13, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x9); //  3513 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x9, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3519 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x9, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  3514 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x9, 1088);
+    AMX(8, x8); //  2998 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 64);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  3515 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  3540 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x9, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  3521 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x9, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3522 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  3523 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 124);
-    ADD(x7, x7, 126976);
-    AMX(18, x7); //  3544 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x11));
-  ADD(x10, x0, 1280);
-  AMX(5, x10); //  3614 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  MOVZ(x3, 0x3810, 16);
-  AMX(14, x3); //  3587 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1344);
-  AMX(0, x11); //  3578 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3579 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x10, 16);
-  MOVK(x9, 0x8a00, 32);
-  AMX(14, x9); //  3592 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1280);
-  ADD(x12, x2, 64);
-  ADD(x14, x9, 64);
-  ADD(x14, x14, 65536);
-  ADD(x6, x9, 128);
-  ADD(x6, x6, 131072);
-  ADD(x16, x9, 192);
-  ADD(x16, x16, 196608);
-  MOVZ(x8, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x15); //  3580 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  3581 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3597 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    ADD(x13, x15, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  3582 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    ADD(x5, x12, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  3583 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3602 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x7, x15, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  3584 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x10, x12, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  3585 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3606 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x3, x15, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  3586 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x11, x12, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  3587 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3610 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x8));
-  AMX(0, x1); //  3628 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 1344);
-  AMX(1, x8); //  3629 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  MOVK(x9, 0x8a45, 32);
-  AMX(14, x9); //  3679 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  3683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  3689 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x13, x6, -2176);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  3705 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  3684 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3690 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3685 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  3691 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf07a, 0);
-  MOVK(x6, 0x13, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3709 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x480, 16);
-  ADD(x11, x6, -68);
-  ADD(x11, x11, -200704);
-  MOVZ(x16, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  3686 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 64);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  3692 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x3, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  3687 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1088);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3688 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  3713 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x3, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x3, 192);
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  3694 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  3695 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  3696 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x11, 124);
-    ADD(x7, x7, 126976);
-    AMX(18, x7); //  3717 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
+    AMX(8, x14); //  3004 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  2999 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x8, 1088);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  3000 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  3025 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x8, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  3005 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x8, 192);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  3006 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  3007 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x8, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  3008 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  3029 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x8, 8388608);
     ADD(x11, x11, -8);
     ADD(x11, x11, -8192);
+  } while (AGAIN(x13));
+  ADD(x3, x0, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //  3099 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1152);
+  AMX(0, x16); //  3062 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3063 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x800, 16);
+  AMX(14, x13); //  3072 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  3064 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  3065 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  3077 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  3066 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3067 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  3082 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 960);
+  ADD(x7, x2, 192);
+  MOVZ(x12, 0x0, 0);
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x9); //  3068 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  3069 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3087 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x9, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  3070 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  3071 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3091 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x9, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  3072 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x14, x7, 128);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  3073 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3095 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x9, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3074 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x11, x7, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  3075 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3100 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1290);
+  AMX(0, x3); //  3102 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  AMX(1, x9); //  3104 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3152 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1226);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  3105 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  3107 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3156 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1162);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  3109 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  3111 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x45, 32);
+  AMX(14, x5); //  3160 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  3164 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  3170 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xf800, 0);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3186 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  3165 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  3171 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  3166 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  3172 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf0fa, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3190 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x10, 0xe036, 0);
+  MOVK(x10, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  3167 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x16, -4032);
+    ADD(x8, x8, -1044480);
+    AMX(8, x8); //  3173 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3168 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1088);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  3169 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  3194 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x16, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  3174 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 192);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  3175 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3176 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  3177 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  3198 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x13));
+  ADD(x12, x0, 1152);
+  AMX(5, x12); //  3268 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //  3241 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x13, x1, 1216);
+  ADD(x16, x2, 0);
+  MOVZ(x8, 0x10, 16);
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x11, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  MOVZ(x6, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3232 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  3233 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3246 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x13, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  3234 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  3235 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3251 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x13, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3236 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x9, x16, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  3237 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3256 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x12, x13, -192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  3238 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x7, x16, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  3239 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3260 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x16, x16, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1290);
+  AMX(0, x6); //  3278 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1280);
+  AMX(1, x13); //  3280 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3329 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1226);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  3282 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1344);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  3284 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x45, 32);
+  AMX(14, x5); //  3333 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  3337 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  3343 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x10, -2240);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3359 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  3338 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3344 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3339 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  3345 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf0ba, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  3363 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x480, 16);
+  MOVK(x8, 0xe036, 0);
+  MOVK(x8, 0x1, 48);
+  MOVZ(x16, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x13); //  3340 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  3346 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3341 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  3342 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  3367 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x13, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  3347 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x13, 192);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  3348 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  3349 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  3350 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  3371 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
   } while (AGAIN(x16));
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //  3759 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //  3760 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
+  ADD(x10, x0, 1216);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  3441 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 1280);
+  AMX(0, x6); //  3404 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3405 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x800, 16);
+  AMX(14, x16); //  3414 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1216);
+  ADD(x15, x2, 64);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x2, 16);
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  MOVZ(x9, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3406 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  3407 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3419 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x13, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3408 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  3409 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3424 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x7, x13, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  3410 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x10, x15, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  3411 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3429 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x13, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3412 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x16, x15, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  3413 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3433 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 1290);
+  AMX(0, x9); //  3451 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1344);
+  AMX(1, x13); //  3453 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x45, 32);
+  AMX(14, x15); //  3502 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  3506 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  3512 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x8, -2176);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3528 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  3507 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  3513 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  3508 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  3514 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf07a, 0);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3532 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x490, 16);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3509 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x6, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(8, x13); //  3515 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  3510 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  3511 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  3536 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x6, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  3516 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3517 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3518 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 1216);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  3519 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  3540 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x9));
+  ADD(x8, x0, 1280);
+  AMX(5, x8); //  3610 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  MOVZ(x3, 0x3810, 16);
+  AMX(14, x3); //  3583 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1344);
+  AMX(0, x9); //  3574 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3575 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10, 16);
+  MOVK(x6, 0x8a00, 32);
+  AMX(14, x6); //  3588 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1280);
+  ADD(x15, x2, 64);
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 65536);
+  ADD(x16, x6, 128);
+  ADD(x16, x16, 131072);
+  ADD(x14, x6, 192);
+  ADD(x14, x14, 196608);
+  MOVZ(x12, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3576 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  3577 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3593 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    ADD(x11, x13, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  3578 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    ADD(x7, x15, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  3579 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3598 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x10, x13, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  3580 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  3581 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3602 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x3, x13, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  3582 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x9, x15, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  3583 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3606 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x12));
+  AMX(0, x1); //  3624 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 1344);
+  AMX(1, x12); //  3625 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  MOVK(x6, 0x8a45, 32);
+  AMX(14, x6); //  3675 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  3679 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3685 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  3701 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  3680 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  3686 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  3681 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3687 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf07a, 0);
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  3705 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x480, 16);
+  ADD(x9, x16, -68);
+  ADD(x9, x9, -200704);
+  MOVZ(x14, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  3682 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 64);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  3688 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  3683 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 1088);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  3684 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  3709 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x3, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  3689 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 192);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  3690 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3691 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  3692 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  3713 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x14));
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  3754 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //  3755 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //  3756 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1580, 0);
   MOVK(x3, 0x4c0, 16);
-  AMX(8, x3); //  3761 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  3763 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3754 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3764 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
-  AMX(0, x0); //  3755 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  MOVZ(x11, 0x48, 0);
-  MOVK(x11, 0xb0, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3780 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
-  AMX(0, x9); //  3761 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x12, x15, 4194304);
-  AMX(8, x12); //  3765 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  3766 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x11, 2044);
-  ADD(x5, x5, 69632);
-  AMX(18, x5); //  3784 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  ADD(x7, x5, -3718);
-  AMX(18, x7); //  3788 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  3769 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  3770 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
-  ADD(x16, x11, 114);
-  ADD(x16, x16, 323584);
-  AMX(18, x16); //  3792 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
+  AMX(8, x3); //  3757 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //  3759 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  3750 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  3760 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
+  AMX(0, x0); //  3751 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x48, 0);
+  MOVK(x9, 0xb0, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3776 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
+  AMX(0, x6); //  3757 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //  3761 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  3762 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
+  ADD(x11, x9, 2044);
+  ADD(x11, x11, 69632);
+  AMX(18, x11); //  3780 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
+  ADD(x7, x8, 4194304);
+  AMX(8, x7); //  3764 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  ADD(x10, x11, -3718);
+  AMX(18, x10); //  3784 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  3765 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  3766 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
+  ADD(x14, x9, 114);
+  ADD(x14, x14, 323584);
+  AMX(18, x14); //  3788 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x10c0, 0);
   MOVK(x3, 0x530, 16);
-  AMX(8, x3); //  3771 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //  3773 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //  3774 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  3775 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  3776 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //  3777 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
-  ADD(x12, x13, 12582912);
-  AMX(8, x12); //  3778 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  3779 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x14, 14680064);
-  AMX(8, x5); //  3781 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x16, -3972);
-  ADD(x14, x14, -131072);
-  AMX(18, x14); //  3796 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
-  ADD(x7, x16, -3848);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //  3800 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
-  ADD(x10, x12, 3145728);
-  AMX(8, x10); //  3782 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //  3783 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
+  AMX(8, x3); //  3767 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x5f0, 16);
+  AMX(8, x16); //  3769 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //  3770 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x540, 16);
+  AMX(8, x13); //  3771 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  3772 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //  3773 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
+  ADD(x15, x5, 12582912);
+  AMX(8, x15); //  3774 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(8, x5); //  3775 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
+  ADD(x11, x7, 14680064);
+  AMX(8, x11); //  3777 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
+  ADD(x7, x14, -3972);
+  ADD(x7, x7, -131072);
+  AMX(18, x7); //  3792 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
+  ADD(x10, x14, -3848);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //  3796 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
+  ADD(x8, x15, 3145728);
+  AMX(8, x8); //  3778 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //  3779 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x5d0, 16);
-  AMX(8, x3); //  3785 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
-  ADD(x6, x11, 13631488);
-  AMX(8, x6); //  3786 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //  3787 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
-  ADD(x15, x5, 3145728);
-  AMX(8, x15); //  3789 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //  3790 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  3791 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //  3793 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //  3794 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  3795 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  3797 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x7, 60);
-  ADD(x7, x7, 61440);
-  AMX(18, x7); //  3806 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
-  ADD(x10, x7, 3772);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //  3810 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  3798 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
+  AMX(8, x3); //  3781 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
+  ADD(x16, x9, 13631488);
+  AMX(8, x16); //  3782 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //  3783 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
+  ADD(x13, x11, 3145728);
+  AMX(8, x13); //  3785 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //  3786 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(8, x6); //  3787 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //  3789 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //  3790 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  3791 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  3793 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
+  ADD(x10, x10, 60);
+  ADD(x10, x10, 61440);
+  AMX(18, x10); //  3802 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
+  ADD(x8, x10, 3772);
+  ADD(x8, x8, 122880);
+  AMX(18, x8); //  3806 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //  3794 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x15c0, 0);
   MOVK(x3, 0x650, 16);
-  AMX(8, x3); //  3799 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x670, 16);
-  AMX(8, x6); //  3801 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //  3802 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
-  ADD(x15, x7, 4024);
-  ADD(x15, x15, 380928);
-  AMX(18, x15); //  3815 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
-  ADD(x11, x9, 9437184);
-  AMX(8, x11); //  3803 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
-  MOVK(x10, 0x9062, 0);
-  AMX(18, x10); //  3819 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(8, x9); //  3804 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //  3805 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
-  MOVK(x7, 0x811e, 0);
-  AMX(18, x7); //  3823 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  3807 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x11, 8388608);
-  AMX(8, x5); //  3808 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //  3809 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  ADD(x16, x7, 3900);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //  3827 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
+  AMX(8, x3); //  3795 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //  3797 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //  3798 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
+  ADD(x13, x10, 4024);
+  ADD(x13, x13, 380928);
+  AMX(18, x13); //  3811 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
+  ADD(x9, x6, 9437184);
+  AMX(8, x9); //  3799 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
+  MOVK(x8, 0x9062, 0);
+  AMX(18, x8); //  3815 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //  3800 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //  3801 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x811e, 0);
+  AMX(18, x10); //  3819 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //  3803 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //  3804 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  3805 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x10, 3900);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  3823 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x1540, 0);
   MOVK(x3, 0x750, 16);
-  AMX(8, x3); //  3811 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //  3812 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  3813 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  ADD(x15, x13, 5242880);
-  AMX(8, x15); //  3814 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  3816 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  3817 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //  3818 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  3820 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x7, 4088);
-  ADD(x7, x7, 184320);
-  AMX(18, x7); //  3835 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
-  ADD(x13, x7, 124);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //  3840 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  3821 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //  3822 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x7d0, 16);
-  AMX(8, x16); //  3824 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  AMX(8, x3); //  3807 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //  3808 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  3809 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  ADD(x13, x5, 5242880);
+  AMX(8, x13); //  3810 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  3812 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //  3813 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  3814 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  3816 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  ADD(x10, x10, 4088);
+  ADD(x10, x10, 184320);
+  AMX(18, x10); //  3831 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
+  ADD(x5, x10, 124);
+  ADD(x5, x5, 126976);
+  AMX(18, x5); //  3836 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  3817 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //  3818 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  3820 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x7b0, 16);
-  AMX(8, x3); //  3825 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  3826 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x0, 1344);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  3828 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //  3829 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
-  ADD(x11, x7, -264);
-  ADD(x11, x11, -270336);
-  AMX(18, x11); //  3845 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
-  MOVK(x7, 0x3000, 0);
-  MOVK(x7, 0xb2, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //  3850 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
-  ADD(x10, x0, 0);
-  MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //  3863 stz z11, [c]                         ntru.py:16 > scanning.py:69
+  AMX(8, x3); //  3821 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //  3822 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  3824 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  3825 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
+  ADD(x9, x10, -264);
+  ADD(x9, x9, -270336);
+  AMX(18, x9); //  3841 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
+  MOVK(x10, 0x3000, 0);
+  MOVK(x10, 0xb2, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  3846 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
+  ADD(x8, x0, 0);
+  MOVK(x8, 0xb00, 48);
+  AMX(5, x8); //  3859 stz z11, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

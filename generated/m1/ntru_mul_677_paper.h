@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3697; 3823 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3697; 3819 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_677_PAPER_M1_H
 #define AMX_NTRU_MUL_677_PAPER_M1_H

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3673; 3804 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3673; 3798 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1176,3042 +1176,4055 @@ RAW_ENTRY:
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
   .inst 0x00201246 //  1004 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x10c0
+  movz x15, #0x1100
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //   983 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
+  .inst 0x0020110f //   983 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   989 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
+  .inst 0x0020110c //   989 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   984 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
+  .inst 0x0020110d //   984 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   990 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf07a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1008 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x10, x9, #68
-  sub x10, x10, #49, lsl #12
-  movz x7, #0x7
-  11: // for i0 < 7
-    .inst 0x00201105 //   985 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x5, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //   991 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x5, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //   986 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x5, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //   992 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  1012 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x5, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //   987 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   993 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //   994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //   995 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1016 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 11b
-  add x16, x1, #384
-  .inst 0x00201010 //  1048 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1049 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1059 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1050 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1051 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1052 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1053 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1064 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1054 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1069 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1055 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1056 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1074 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1057 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1078 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1059 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1060 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x14, x1, #1338
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1061 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1063 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1274
-  .inst 0x0020100a //  1064 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #512
-  .inst 0x00201026 //  1066 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x15, x0, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  1086 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1067 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1082 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x5, #0x0
-  .inst 0x002011c5 //  1095 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1210
-  add x8, x2, #576
-  movz x10, #0x3
-  12: // for i0 < 3
-    .inst 0x0020100e //  1068 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  1070 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1099 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1071 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1073 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1103 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x13, x14, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1074 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    add x16, x8, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1076 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  1107 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x9, x14, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1077 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    add x7, x8, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1079 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1111 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x8, x8, #256
-  subs x10, x10, #1
-  b.ne 12b
-  add x10, x1, #442
-  .inst 0x0020100a //  1104 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  .inst 0x0020102e //  1106 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1147 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1151 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1157 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x15, x3, #2176
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1173 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1152 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1158 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1153 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1159 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
+  .inst 0x00201110 //   990 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #1280, lsl #12
+  .inst 0x00201105 //   985 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   991 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   986 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   992 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   987 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x8, x11, #2816, lsl #12
+  .inst 0x00201108 //   993 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   994 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //   995 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   996 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
+  movz x12, #0xf13a
+  movk x12, #0x14, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1177 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  movz x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x10, #0x7
-  13: // for i0 < 7
-    .inst 0x00201109 //  1154 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x14, x9, #4032
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1160 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x8, x9, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1155 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x9, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1161 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  1181 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x9, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x9, #192
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  1162 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1163 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x9, #1216
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1164 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x7, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  1185 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 13b
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1217 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x1, #448
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1218 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1219 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  add x14, x1, #384
-  .inst 0x0020100e //  1220 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x811, lsl #16
-  .inst 0x002011c8 //  1228 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1221 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1233 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
-  add x6, x2, #128
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1222 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1223 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1224 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #192
-  .inst 0x00201030 //  1225 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #256
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1226 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1238 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x10, #0x15, lsl #16
-  .inst 0x002011ca //  1243 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1247 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1226 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  add x14, x2, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #768
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1228 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1229 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1227 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  add x6, x2, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1230 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #762
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1231 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  movz x11, #0x1540
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1251 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  add x16, x1, #64
-  .inst 0x00201010 //  1233 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x3, x3, #256
-  .inst 0x00201023 //  1234 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #896
-  .inst 0x0020102a //  1235 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #1338
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1236 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1238 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1239 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  sub x5, x12, #128
-  .inst 0x002011c5 //  1252 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
-  sub x7, x12, #112, lsl #12
-  .inst 0x002011c7 //  1256 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  movz x6, #0x1c0
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1260 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x15, x13, #1146
-  .inst 0x0020100f //  1241 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x11, x14, #192
-  .inst 0x0020102b //  1243 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1264 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  sub x3, x9, #192
-  .inst 0x00201003 //  1244 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1268 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x13, #762
-  .inst 0x0020100a //  1246 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #1210
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1248 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1250 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  add x14, x0, #384
-  .inst 0x002010ae //  1272 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x8, x2, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1251 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #954
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1252 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #704
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1254 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
-  add x6, x16, #64, lsl #12
-  .inst 0x002011c6 //  1273 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1082
-  .inst 0x0020100f //  1255 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x11, x16, #128
-  .inst 0x002011cb //  1277 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  sub x3, x3, #128
-  .inst 0x00201003 //  1257 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1259 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x9, x9, #576
-  .inst 0x00201009 //  1260 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
-  add x13, x13, #384
-  .inst 0x0020102d //  1262 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x40
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1281 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  add x8, x16, #320
-  .inst 0x002011c8 //  1285 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1289 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x7, x2, #1280
-  .inst 0x00201027 //  1263 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  sub x6, x3, #192
-  .inst 0x00201006 //  1264 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #506
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1266 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1293 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x11, x2, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1268 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x3, x1, #570
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  1269 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x10, x1, #698
-  .inst 0x0020100a //  1271 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1088
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1273 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1301 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x14, x2, #1152
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1274 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  sub x8, x8, #32, lsl #12
-  .inst 0x002011c8 //  1305 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
-  movz x5, #0xc0
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1309 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  movz x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1313 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  movz x6, #0x40
-  movk x6, #0x15, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  1317 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x15, #0x1080
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  1327 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1328 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  sub x11, x16, #2176
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1343 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x3, #0x1140
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  1329 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf17a
-  movk x16, #0x14, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1347 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  sub x9, x16, #324
-  sub x9, x9, #65, lsl #12
-  movz x13, #0x7
-  14: // for i0 < 7
-    .inst 0x0020110a //  1321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x10, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1330 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x10, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1331 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  1351 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x10, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  1323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x10, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  1332 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x10, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1324 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x10, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1333 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  1355 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
+  movz x13, #0x2
+  11: // for i0 < 2
+    .inst 0x0020110f //   997 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #960
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //   998 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //   999 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1008 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x10, x15, #3904
+    add x10, x10, #767, lsl #12
+    .inst 0x0020110a //  1000 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x15, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  1001 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x7, x15, #832
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  1002 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x14, x15, #896
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  1003 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x8, x12, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //  1012 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #3776
+    add x11, x11, #1791, lsl #12
+    .inst 0x0020110b //  1005 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #3840
+    add x3, x3, #2047, lsl #12
+    .inst 0x00201103 //  1006 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x15, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  1007 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //  1009 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x5, x12, #264
+    sub x5, x5, #66, lsl #12
+    .inst 0x00201245 //  1016 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x10, x15, #3648
+    add x10, x10, #2815, lsl #12
+    .inst 0x0020110a //  1010 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x15, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1011 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x7, x15, #576
+    add x7, x7, #3328, lsl #12
+    .inst 0x00201107 //  1013 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  1014 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //  1020 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #4032
+    add x11, x11, #3839, lsl #12
+    .inst 0x0020110b //  1015 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x3, #0x100, lsl #16
+    add x15, x15, x3
+    sub x12, x12, #16
+    sub x12, x12, #4, lsl #12
   subs x13, x13, #1
-  b.ne 14b
-  add x3, x2, #0
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1384 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  add x16, x1, #512
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1385 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1386 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #832
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1387 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1388 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1389 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1390 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1391 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #192
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1392 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #128
-  .inst 0x00201006 //  1393 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1394 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #1274
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1395 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x803, lsl #16
-  .inst 0x002011cb //  1395 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1400 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1405 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1410 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
-  movz x10, #0x1500
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1393 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1394 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  add x8, x1, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1397 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #1338
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1398 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x9, x1, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1400 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #1024
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1401 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x1040
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1414 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  add x15, x2, #448
-  .inst 0x0020102f //  1402 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1403 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1404 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x140
-  movk x3, #0x3, lsl #16
-  .inst 0x002011c3 //  1415 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1405 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x13, x2, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1406 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
-  add x10, x0, #448
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1419 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x14, x2, #768
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1407 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x8, x8, #826
-  .inst 0x00201008 //  1408 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1420 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
-  sub x9, x9, #128
-  .inst 0x00201009 //  1410 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x7, x12, #256
-  .inst 0x00201027 //  1411 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  movz x6, #0x40
-  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x15, x1, #1018
-  .inst 0x0020100f //  1412 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x5, lsl #16
-  .inst 0x002011cc //  1428 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1432 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  sub x3, x5, #48, lsl #12
-  .inst 0x002011c3 //  1436 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x16, x2, #960
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1414 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  add x13, x13, #192
-  .inst 0x0020102d //  1415 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #640
-  .inst 0x0020102a //  1416 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
-  movz x14, #0x7, lsl #16
-  .inst 0x002011ce //  1440 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x8, x1, #1210
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1417 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1444 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x9, #698
-  .inst 0x00201005 //  1419 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #890
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1421 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #896
-  .inst 0x00201027 //  1423 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1216
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1424 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  sub x15, x8, #64
-  .inst 0x0020100f //  1425 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x12, x11, #192
-  .inst 0x002011cc //  1448 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  1452 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x2, #1088
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1427 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x10, x1, #954
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1428 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
-  movz x14, #0x0
-  .inst 0x002011ce //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x8, #0x40
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1460 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x11, x3, #64
-  .inst 0x002011cb //  1464 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x5, x1, #826
-  .inst 0x00201005 //  1430 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  movz x9, #0xc0
-  .inst 0x002011c9 //  1468 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  add x7, x2, #1152
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1432 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x6, x12, #16, lsl #12
-  .inst 0x002011c6 //  1472 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x15, x1, #698
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1433 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
-  add x12, x1, #570
-  .inst 0x0020100c //  1435 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #1344
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1437 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  sub x13, x10, #320
-  .inst 0x0020100d //  1438 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1440 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  1476 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x14, x8, #64
-  .inst 0x002011ce //  1480 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x8, #0x40
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1484 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x11, #0x1080
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1495 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1496 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x7, x14, #2176
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1512 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x6, #0xf13a
-  movk x6, #0x1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1516 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x12, #0xe036
-  movk x12, #0x1, lsl #48
-  movz x16, #0x7
-  15: // for i0 < 7
-    .inst 0x0020110f //  1488 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x13, x15, #4032
-    sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  1497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x15, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1489 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x3, x15, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  1498 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1520 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x15, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1490 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x15, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x15, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1491 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x15, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x12, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  1524 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x16, x16, #1
-  b.ne 15b
-  add x7, x0, #512
-  .inst 0x002010a7 //  1589 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  add x6, x1, #576
-  .inst 0x00201006 //  1552 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //  1562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1554 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x1, #448
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  1556 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1558 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1560 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1561 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1581 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x16, x1, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1562 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1563 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  1585 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x3, x1, #192
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  1564 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1565 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1590 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1567 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1594 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x16, x1, #64
-  .inst 0x00201010 //  1568 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  1569 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x10, lsl #16
-  .inst 0x002011c3 //  1598 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1570 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1571 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  1602 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #1338
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1572 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #640
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1574 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1606 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1274
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1575 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1577 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  1610 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1210
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1578 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1580 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1146
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1581 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1583 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  1618 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1082
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1584 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1586 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  1622 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1018
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1587 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #960
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1589 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  1626 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x15, x1, #954
-  .inst 0x0020100f //  1590 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1024
-  .inst 0x0020102d //  1592 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  1630 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #890
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1593 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  1634 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #826
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1596 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1152
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1638 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x16, x1, #762
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1599 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1216
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  1642 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #698
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1602 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1280
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  1646 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x3, x1, #634
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  1605 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //  1650 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  movz x10, #0x1180
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1654 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1660 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x16, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1676 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1655 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1661 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1656 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1662 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x15, #0xf1ba
-  movk x15, #0x10, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1680 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x13, x14, #1024, lsl #12
-  movk x15, #0xe036
-  movz x6, #0x7
-  16: // for i0 < 7
-    .inst 0x0020110d //  1657 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x13, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  1663 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x13, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1658 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x13, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1664 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //  1684 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x13, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  1659 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #192
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  1665 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x13, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1666 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x13, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  1667 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x15, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1688 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 16b
-  add x7, x1, #640
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1720 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #0
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1721 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1722 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x804, lsl #16
-  .inst 0x002011cd //  1731 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x3, x1, #576
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  1723 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1724 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #128
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1725 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1741 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1726 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1727 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #576
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1728 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  add x16, x7, #634
-  .inst 0x00201010 //  1729 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  sub x7, x11, #448
-  .inst 0x00201007 //  1731 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1732 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1746 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x13, #0x11c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1729 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1140
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  1730 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  add x12, x1, #384
-  .inst 0x0020100c //  1733 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x1580
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1750 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  add x15, x15, #256
-  .inst 0x0020102f //  1734 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  sub x10, x8, #256
-  .inst 0x0020100a //  1735 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #320
-  .inst 0x00201028 //  1736 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1737 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #512
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1738 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #1024
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1739 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x7, #0xc0
-  .inst 0x002011c7 //  1751 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  add x5, x1, #1338
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1740 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #256
-  .inst 0x0020100d //  1742 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x6, lsl #16
-  .inst 0x002011c3 //  1755 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1743 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  .inst 0x002011cb //  1759 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x15, x6, #128
-  .inst 0x002011cf //  1763 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x10, x2, #704
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1744 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  add x8, x1, #0
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1745 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x9, x9, #384
-  .inst 0x00201029 //  1746 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1747 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  1767 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1771 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  add x7, x3, #192
-  .inst 0x002011c7 //  1775 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x5, x2, #768
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1748 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x13, x11, #48, lsl #12
-  .inst 0x002011cd //  1779 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x3, x6, #32, lsl #12
-  .inst 0x002011c3 //  1783 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1210
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1749 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x11, x1, #1146
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1751 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #832
-  .inst 0x0020102f //  1753 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  add x8, x1, #1018
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1755 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1280
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1757 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1758 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #826
-  .inst 0x00201006 //  1759 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #1082
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1761 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1787 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  add x5, x13, #128
-  .inst 0x002011c5 //  1791 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x1, #762
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1763 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
-  sub x3, x12, #256
-  .inst 0x00201003 //  1765 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
-  add x12, x14, #192
-  .inst 0x0020102c //  1767 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  .inst 0x0020102b //  1768 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x15, x1, #698
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1769 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1771 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1795 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1799 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x14, x1, #890
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1772 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  add x6, x7, #192
-  .inst 0x002011c6 //  1803 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x16, x2, #1152
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1774 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  1807 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x7, #0x0
-  .inst 0x002011c7 //  1811 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x5, #0x1c0
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1815 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x13, #0x40
-  movk x13, #0x3, lsl #16
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  1819 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x3, #0x1180
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1829 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1830 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  add x11, x0, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1823 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  movz x15, #0x15c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1831 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  sub x10, x5, #2496
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1845 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0xf1ba
-  movk x8, #0x7, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1849 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  add x14, x12, #1280, lsl #12
-  movz x6, #0xe036
-  movk x6, #0x1, lsl #48
-  movz x16, #0x7
-  17: // for i0 < 7
-    .inst 0x0020110e //  1824 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x9, x14, #4032
-    sub x9, x9, #255, lsl #12
-    .inst 0x00201109 //  1832 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x7, x14, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1825 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x14, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1833 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  1853 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x14, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x3, x14, #192
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  1834 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x14, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1827 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x14, #1216
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1857 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x16, x16, #1
-  b.ne 17b
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1887 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x8, x1, #704
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1888 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #128
-  .inst 0x00201030 //  1889 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #640
-  .inst 0x0020100e //  1890 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1891 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x813, lsl #16
-  .inst 0x002011c7 //  1898 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  1903 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1892 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1893 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #896
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1894 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  add x12, x1, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1895 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1896 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  1896 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  add x10, x1, #64
-  .inst 0x0020100a //  1897 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1898 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1908 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1897 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1c0
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1913 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1899 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1917 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x6, #0x11c0
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  1921 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  sub x13, x8, #320
-  .inst 0x0020100d //  1900 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #320
-  .inst 0x00201023 //  1901 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1902 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1903 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #1274
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1904 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x10, x1, #384
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1906 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #1216
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1907 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #384
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1908 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1922 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  sub x7, x10, #64
-  .inst 0x00201007 //  1909 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #448
-  .inst 0x00201025 //  1910 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1911 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #768
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1912 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  add x3, x9, #448
-  .inst 0x002011c3 //  1926 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x12, x10, #634
-  .inst 0x0020100c //  1913 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  1930 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x11, x1, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1915 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x15, x14, #192
-  .inst 0x0020102f //  1916 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1934 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x8, x3, #32, lsl #12
-  .inst 0x002011c8 //  1938 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x14, x6, #128
-  .inst 0x0020102e //  1917 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  sub x9, x10, #48, lsl #12
-  .inst 0x002011c9 //  1942 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  add x7, x1, #1338
-  .inst 0x00201007 //  1918 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x5, x16, #256
-  .inst 0x002011c5 //  1946 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x6, x11, #1210
-  .inst 0x00201006 //  1920 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #954
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1922 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  sub x3, x9, #128
-  .inst 0x002011c3 //  1950 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  add x12, x14, #192
-  .inst 0x0020102c //  1924 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  add x16, x10, #32, lsl #12
-  .inst 0x002011d0 //  1954 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1146
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1925 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  sub x15, x5, #192
-  .inst 0x002011cf //  1958 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x10, x2, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1927 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x14, x15, #16, lsl #12
-  .inst 0x002011ce //  1962 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x9, x2, #1024
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1928 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #1082
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1929 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  1966 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  sub x5, x6, #320
-  .inst 0x00201005 //  1931 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
-  sub x6, x11, #320
-  .inst 0x00201006 //  1933 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1152
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1935 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x3, x9, #320
-  .inst 0x00201023 //  1936 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x12, x12, #448
-  .inst 0x0020102c //  1937 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x11, x0, #640
-  .inst 0x002010ab //  1970 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x15, x1, #762
-  .inst 0x0020100f //  1938 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1088
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1940 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x14, #0xc0
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //  1971 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  movz x9, #0x100
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1975 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x7, #0x180
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //  1979 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  .inst 0x002011d0 //  1983 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  movk x8, #0x10, lsl #16
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1987 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  movz x5, #0x1080
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1997 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x6, x14, #2240
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2013 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x1000
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  1998 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x14c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  1999 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf0ba
-  movk x12, #0x17, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2017 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  add x11, x13, #768, lsl #12
-  sub x15, x12, #132
-  sub x15, x15, #113, lsl #12
-  movz x10, #0x7
-  18: // for i0 < 7
-    .inst 0x0020110b //  1991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x11, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x11, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  1992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x7, x11, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2001 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x11, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #192
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x11, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  1994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1216
-    add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  2003 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x15, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 18b
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2054 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x1, #768
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2055 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2056 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x806, lsl #16
-  .inst 0x002011ce //  2065 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  2057 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2058 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  add x15, x1, #640
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2059 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  2070 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  2075 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x5, x2, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2060 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2061 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  2080 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
-  sub x12, x15, #128
-  .inst 0x0020100c //  2062 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  add x10, x9, #128
-  .inst 0x0020102a //  2063 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c8 //  2084 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x11, x15, #512
-  .inst 0x0020100b //  2064 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2065 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x1180
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  2063 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x14c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2064 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  add x7, x2, #320
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2066 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x10c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2088 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  add x16, x5, #512
-  .inst 0x00201030 //  2067 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2069 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #512
-  .inst 0x0020102d //  2070 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2071 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x1, #384
-  .inst 0x0020100a //  2072 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #576
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2073 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #192
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2074 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2089 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x9, x7, #128
-  .inst 0x00201029 //  2075 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  .inst 0x002011c3 //  2093 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  sub x7, x14, #80, lsl #12
-  .inst 0x002011c7 //  2097 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x15, #0x4, lsl #16
-  .inst 0x002011cf //  2101 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2105 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
-  add x5, x2, #960
-  .inst 0x00201025 //  2076 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #64
-  .inst 0x00201006 //  2077 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2078 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  2109 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x10, #0x100
-  .inst 0x002011ca //  2113 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  add x8, x1, #1338
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2079 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x11, x9, #448
-  .inst 0x0020102b //  2081 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x00201001 //  2082 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x14, x2, #768
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  2117 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  add x9, x2, #832
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2084 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1274
-  .inst 0x00201003 //  2085 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  sub x7, x12, #192
-  .inst 0x002011c7 //  2121 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x15, #0x180
-  .inst 0x002011cf //  2125 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
-  add x16, x1, #1146
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2087 ldx x1, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x5, x13, #384
-  .inst 0x00201025 //  2089 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1088
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2090 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #1018
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2091 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x12, x9, #320
-  .inst 0x0020102c //  2093 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1280
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2094 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x11, x1, #954
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2095 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2097 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2098 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x9, x1, #1210
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2099 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x2, lsl #16
-  .inst 0x002011c3 //  2129 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  movz x7, #0x140
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2133 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  sub x15, x9, #128
-  .inst 0x0020100f //  2101 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x16, x3, #448
-  .inst 0x002011d0 //  2137 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x5, #0x80
-  movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  2141 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x6, #0x180
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2145 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x13, x1, #826
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2103 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
-  add x12, x1, #890
-  .inst 0x0020100c //  2105 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
-  add x8, x0, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  2149 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  movz x11, #0x40
-  .inst 0x002011cb //  2150 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  movk x7, #0x100
-  movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  2154 mac16 z[0::2] += x[64] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  movz x14, #0x11c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2164 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2165 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  2166 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x3, #0xf800
-  movk x3, #0x3, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2182 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  sub x15, x5, #3974
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2186 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x6, #0x7
-  19: // for i0 < 7
-    .inst 0x00201110 //  2158 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x13, x16, #4032
-    sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  2167 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x12, x16, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2159 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x8, x16, #1088
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2168 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x11, x16, #128
-    add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  2160 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x16, #192
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2169 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x16, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2161 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x16, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 19b
-  add x3, x1, #832
-  .inst 0x00201003 //  2221 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2222 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //  2232 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2223 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x16, x0, #768
-  .inst 0x002010b0 //  2259 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x13, x1, #768
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2224 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2237 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #704
-  add x5, x2, #128
-  movz x11, #0x10, lsl #16
-  movz x7, #0x80
-  movk x7, #0x12, lsl #16
-  movz x14, #0xc0
-  movk x14, #0x13, lsl #16
-  movz x10, #0x3
-  20: // for i0 < 3
-    .inst 0x00201008 //  2225 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201025 //  2226 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2242 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x8, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2227 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x3, x5, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  2228 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2247 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x15, x8, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2229 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x6, x5, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2230 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2251 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x8, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  2231 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x13, x5, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2232 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2255 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x5, x5, #256
-  subs x10, x10, #1
-  b.ne 20b
-  add x10, x1, #1338
-  .inst 0x0020100a //  2249 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #896
-  .inst 0x00201028 //  2251 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1274
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2252 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2254 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x3, x1, #1210
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2255 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1024
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2257 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1146
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2258 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1088
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2260 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1082
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2261 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2263 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x100
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2308 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1018
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2264 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2266 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  2312 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #954
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2267 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1280
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  2269 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2316 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x7, x1, #890
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2270 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1344
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2272 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x17, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  2320 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  movz x14, #0x1000
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2324 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2330 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x10, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2346 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x8, #0x1080
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  2325 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2331 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  2326 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2332 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x12, #0xf03a
-  movk x12, #0x12, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2350 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x3, x14, #1536, lsl #12
-  sub x15, x12, #4
-  sub x15, x15, #33, lsl #12
-  movz x7, #0x7
-  21: // for i0 < 7
-    .inst 0x00201103 //  2327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x6, x3, #64
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x3, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  2328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x14, x3, #1088
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //  2354 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x3, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x3, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2335 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x3, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2336 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x3, #1216
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2337 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x15, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  2358 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 21b
-  add x9, x1, #896
-  .inst 0x00201009 //  2390 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2391 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  2401 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x0, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  2428 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x3, x1, #832
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2392 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2393 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2394 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2395 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2406 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  2411 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #704
-  add x8, x2, #192
-  movz x11, #0x0
-  movz x5, #0xc0
-  movk x5, #0x3, lsl #16
-  movz x9, #0x3
-  22: // for i0 < 3
-    .inst 0x0020100a //  2396 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  2397 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x10, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2398 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x7, x8, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2399 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x3, x10, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  2400 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x6, x8, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2401 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x10, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  2402 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x14, x8, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2403 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2429 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x8, x8, #256
-  subs x9, x9, #1
-  b.ne 22b
-  add x9, x1, #1338
-  .inst 0x00201009 //  2420 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  .inst 0x0020102a //  2422 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2465 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x8, x1, #1274
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2423 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2425 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2469 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1210
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2426 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1088
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2428 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2473 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1146
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2429 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1152
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2431 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2477 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1082
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2432 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2434 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  2481 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1018
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2435 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1280
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  2437 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  2485 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x15, x1, #954
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  2438 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2440 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x180
-  movk x3, #0x6, lsl #16
-  movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  2489 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
-  movz x13, #0x11c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2493 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2499 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x7, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2515 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x1040
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2494 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2495 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2501 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x11, #0xf1fa
-  movk x11, #0x1, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2519 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x8, x6, #1792, lsl #12
-  movz x12, #0xe036
-  movk x12, #0x1, lsl #48
-  movz x15, #0x7
-  23: // for i0 < 7
-    .inst 0x00201108 //  2496 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x8, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  2502 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x8, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2497 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x13, x8, #1088
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  2523 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x8, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x8, #192
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  2504 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x8, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2505 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  2506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x12, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2527 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x8, x8, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 23b
-  add x10, x0, #896
-  .inst 0x002010aa //  2597 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x11, #0x3810, lsl #16
-  .inst 0x002011cb //  2570 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #960
-  add x8, x2, #0
-  movz x7, #0x10, lsl #16
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  movz x6, #0x4
-  24: // for i0 < 4
-    .inst 0x0020100f //  2561 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  2562 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x15, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  2563 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x5, x8, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2564 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x15, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2565 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x9, x8, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  2566 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2585 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x10, x15, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2567 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x11, x8, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2568 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2589 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x8, x8, #256
-  subs x6, x6, #1
-  b.ne 24b
-  add x6, x1, #1338
-  .inst 0x00201006 //  2594 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1024
-  .inst 0x0020102f //  2596 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2642 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x8, x1, #1274
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2598 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1088
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2600 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2646 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x5, x1, #1210
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2601 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2603 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2650 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1146
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2604 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2606 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2654 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1082
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2607 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2609 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x100
+  b.ne 11b
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1038 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x711a
   movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2658 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1018
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2611 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1344
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1041 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  1046 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x6, x15, #264
+  sub x6, x6, #66, lsl #12
+  .inst 0x00201246 //  1051 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1039 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1040 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1042 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1043 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1044 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1045 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x8, x15, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  1059 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x15, #0x310a
+  .inst 0x0020124f //  1064 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //  1047 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  1048 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1040 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1041 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1049 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1050 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x40
+  movk x5, #0x806, lsl #16
+  .inst 0x002011c5 //  1055 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x10, x13, #192
+  .inst 0x0020100a //  1043 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1044 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1045 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1046 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #320
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  2613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x15, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  2662 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  movz x3, #0x1180
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  2666 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2672 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x16, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2688 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x1000
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2667 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  2673 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2668 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2674 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf1ba
-  movk x11, #0x10, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2692 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x6, x13, #1024, lsl #12
-  movk x11, #0xe036
-  movz x15, #0x7
-  25: // for i0 < 7
-    .inst 0x00201106 //  2669 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x6, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2675 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x6, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2670 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  2696 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x6, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  2677 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x6, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2678 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  2679 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2700 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 25b
-  add x10, x0, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2770 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x12, x1, #1024
-  .inst 0x0020100c //  2733 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2734 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2743 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #960
-  add x7, x2, #64
-  movz x8, #0x0
-  movz x16, #0x40
-  movk x16, #0x1, lsl #16
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
+  .inst 0x00201008 //  1047 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1060 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x12, #128
+  .inst 0x0020102b //  1048 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1065 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
   movz x3, #0xc0
-  movk x3, #0x3, lsl #16
-  movz x5, #0x4
-  26: // for i0 < 4
-    .inst 0x00201006 //  2735 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201027 //  2736 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2748 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x14, x6, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  2737 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x7, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2738 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2753 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x6, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2739 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x10, x7, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2740 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2758 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x6, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2741 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x7, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2742 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2762 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x7, x7, #256
-  subs x5, x5, #1
-  b.ne 26b
-  add x5, x1, #1338
-  .inst 0x00201005 //  2767 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1088
-  .inst 0x00201026 //  2769 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2815 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1274
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2771 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2773 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2819 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #1210
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2774 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2776 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2823 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1146
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2777 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2779 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2827 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1082
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2780 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2782 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x3, #0x6, lsl #16
+  .inst 0x002011c3 //  1069 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1049 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1050 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   movz x6, #0x100
   movk x6, #0x4, lsl #16
-  movk x6, #0x5d, lsl #32
-  .inst 0x002011c6 //  2831 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  movz x8, #0x1140
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  2835 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2841 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x5, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2857 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x11c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  2836 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2842 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2837 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2843 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf17a
-  movk x10, #0x7, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2861 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x12, x13, #1280, lsl #12
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x15, #0x7
-  27: // for i0 < 7
-    .inst 0x0020110c //  2838 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x5, x12, #4032
-    sub x5, x5, #255, lsl #12
-    .inst 0x00201105 //  2844 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x6, x12, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  2839 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x8, x12, #1088
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  2865 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x12, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x12, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  2846 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2847 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x12, #1216
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  2848 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x3, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2869 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 27b
-  add x11, x0, #1024
-  .inst 0x002010ab //  2939 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x10, x1, #1088
-  .inst 0x0020100a //  2902 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2903 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //  2912 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x12, x1, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2904 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2905 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  2917 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #960
-  add x3, x2, #128
-  movz x7, #0x10, lsl #16
-  movz x14, #0x80
-  movk x14, #0x12, lsl #16
-  movz x16, #0xc0
-  movk x16, #0x13, lsl #16
-  movz x13, #0x4
-  28: // for i0 < 4
-    .inst 0x00201008 //  2906 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201023 //  2907 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2922 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x8, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2908 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x11, x3, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2909 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2927 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x8, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2910 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x15, x3, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2911 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2931 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x8, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2912 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x5, x3, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  2913 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2935 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x3, x3, #256
-  subs x13, x13, #1
-  b.ne 28b
-  add x13, x1, #1338
-  .inst 0x0020100d //  2940 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  .inst 0x00201028 //  2942 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2988 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x3, x1, #1274
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2943 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2945 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2992 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x11, x1, #1210
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2946 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2948 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2996 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1146
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2949 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2951 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  3000 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
-  movz x5, #0x1100
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  3004 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  3010 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x14, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3026 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x7, #0x1180
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3005 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x11c0
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  3011 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  3006 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  3012 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf13a
-  movk x11, #0x16, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3030 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  sub x14, x11, #260
-  sub x14, x14, #97, lsl #12
-  movz x15, #0x7
-  29: // for i0 < 7
-    .inst 0x0020110a //  3007 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x10, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3013 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x10, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  3008 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //  3034 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x10, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x10, #192
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  3015 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x10, #1152
-    add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  3016 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x10, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  3017 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x14, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  3038 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 29b
-  add x6, x0, #1088
+  .inst 0x002011c6 //  1073 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x10c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1052 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1053 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x2086
+  movk x9, #0x12, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1077 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1054 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  add x14, x1, #1338
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1051 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1053 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1054 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1055 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x3, #0x1440
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  1078 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  sub x13, x9, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1095 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1056 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x0, #320
   movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  3108 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x11, x1, #1152
-  .inst 0x0020100b //  3071 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3072 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  3081 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3073 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  3074 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  3086 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  3075 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3076 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002010a6 //  1108 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #1274
+  .inst 0x00201010 //  1057 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //  1059 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1060 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1083 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1087 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x0
+  .inst 0x002011c8 //  1091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1210
+  add x5, x2, #576
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
   movz x13, #0x80
   movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  3091 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x8, x1, #960
-  add x7, x2, #192
-  movz x3, #0x0
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  movz x6, #0x4
-  30: // for i0 < 4
-    .inst 0x00201008 //  3077 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201027 //  3078 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x11, x8, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3079 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x15, x7, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3080 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x8, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3081 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  3082 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x8, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  3083 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x14, x7, #192
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x6, #0x3
+  12: // for i0 < 3
+    .inst 0x0020100b //  1061 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //  1063 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x16, x11, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1065 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    add x10, x5, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1067 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x11, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  1068 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    add x15, x5, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1070 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x7, x11, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1071 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    add x14, x5, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  3084 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x7, x7, #256
+    .inst 0x0020102e //  1073 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x11, x11, #256
+    add x5, x5, #256
   subs x6, x6, #1
-  b.ne 30b
-  add x6, x1, #1338
-  .inst 0x00201006 //  3111 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1216
-  .inst 0x00201028 //  3113 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1274
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  3114 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1280
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  3116 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  3165 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1210
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3118 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3120 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  3169 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
-  movz x12, #0x10c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3173 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  3179 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
+  b.ne 12b
+  add x6, x1, #442
+  .inst 0x00201006 //  1099 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  .inst 0x0020102b //  1101 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x5d, lsl #32
+  .inst 0x002011c5 //  1145 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1149 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1155 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1171 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1100
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1150 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1156 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1151 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1157 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x7, x16, #1792, lsl #12
+  .inst 0x00201107 //  1152 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1158 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1153 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1159 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1154 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x5, x8, #2304, lsl #12
+  .inst 0x00201105 //  1160 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1161 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1162 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x510, lsl #16
+  .inst 0x00201103 //  1163 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3195 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x2
+  13: // for i0 < 2
+    .inst 0x0020110a //  1164 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1165 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  1166 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  1175 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x10, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //  1167 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //  1168 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #832
+    add x6, x6, #1792, lsl #12
+    .inst 0x00201106 //  1169 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1170 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x5, x9, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  1179 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x10, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1172 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #3840
+    add x16, x16, #2047, lsl #12
+    .inst 0x00201110 //  1173 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #704
+    add x3, x3, #2816, lsl #12
+    .inst 0x00201103 //  1174 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1176 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x7, x9, #264
+    sub x7, x7, #66, lsl #12
+    .inst 0x00201247 //  1183 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //  1177 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x10, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //  1178 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x6, x10, #576
+    add x6, x6, #3840, lsl #12
+    .inst 0x00201106 //  1180 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x11, x10, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //  1181 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x5, x9, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  1187 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #3328
+    add x8, x8, #1535, lsl #12
+    .inst 0x00201108 //  1182 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x16, #0x100, lsl #16
+    add x10, x10, x16
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 13b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1205 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //  1206 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1207 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x711a
+  movk x3, #0x4, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1208 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1209 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1210 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //  1211 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1212 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x6, x3, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1213 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  1214 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //  1215 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x5012
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1218 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  1216 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  1217 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x10, x8, #380
+  add x10, x10, #95, lsl #12
+  .inst 0x0020124a //  1226 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x3, #0x310a
+  .inst 0x00201243 //  1231 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x9, x1, #448
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1209 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1210 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //  1222 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x14, x13, #64
+  .inst 0x0020102e //  1211 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x12, #0x10c0
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1219 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1212 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1227 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x11, #0x14c0
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1220 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1221 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1232 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x16, x1, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1215 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1216 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1217 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x3, x3, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //  1237 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1002
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1250 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x0, #384
+  .inst 0x002010ad //  1263 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  movz x14, #0x140
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1233 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1219 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1220 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1238 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x11, x15, #128
+  .inst 0x0020100b //  1221 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1222 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x8, x14, #64
+  .inst 0x002011c8 //  1242 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x16, x10, #192
+  .inst 0x00201030 //  1223 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x15, x14, #48, lsl #12
+  .inst 0x002011cf //  1246 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1224 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  add x3, x2, #384
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1225 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  1251 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1226 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #1338
+  .inst 0x0020100e //  1227 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #512
+  .inst 0x0020102c //  1229 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #1274
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1230 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #762
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1232 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1234 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x15, #128
+  .inst 0x002011d0 //  1255 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x15, #0x10, lsl #16
+  .inst 0x002011cf //  1259 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x2, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1235 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #1210
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  1236 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1238 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1239 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #1082
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1240 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #954
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1242 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1244 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1264 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1268 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1018
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1245 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #1146
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  1247 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #832
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1249 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1250 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1024
+  .inst 0x0020102c //  1251 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #890
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1252 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #826
+  .inst 0x0020100b //  1254 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1256 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1272 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //  1276 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1280 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c9 //  1284 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x3, x16, #80, lsl #12
+  .inst 0x002011c3 //  1288 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x2, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1257 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1088
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1258 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #698
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1259 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  add x6, x5, #192
+  .inst 0x00201026 //  1261 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #634
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1262 ldx x3, [a+634]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #570
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1264 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x2, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1266 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x9, x1, #506
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1267 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1344
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //  1269 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1308 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  1312 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x1440
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1322 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1323 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1316 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x16, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1339 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1080
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1317 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1318 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1319 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1324 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1325 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1326 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //  1327 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1320 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1328 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  1321 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x12, x6, #3584, lsl #12
+  .inst 0x0020110c //  1329 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1330 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x510, lsl #16
+  movz x5, #0xf13a
+  movk x5, #0x14, lsl #16
+  movk x5, #0x1, lsl #48
+  movz x8, #0x2
+  14: // for i0 < 2
+    .inst 0x0020110b //  1331 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x16, x11, #960
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  1332 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x10, x11, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  1333 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  1343 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x11, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //  1334 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  1335 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x3, x11, #832
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  1336 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x15, x11, #896
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1337 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x13, x5, #132
+    sub x13, x13, #33, lsl #12
+    .inst 0x0020124d //  1347 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x11, #3776
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //  1338 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x12, x11, #3840
+    add x12, x12, #2047, lsl #12
+    .inst 0x0020110c //  1340 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  1341 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x16, x11, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //  1342 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x10, x5, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //  1351 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x11, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //  1344 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x11, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1345 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x3, x11, #576
+    add x3, x3, #3328, lsl #12
+    .inst 0x00201103 //  1346 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x15, x11, #640
+    add x15, x15, #3584, lsl #12
+    .inst 0x0020110f //  1348 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x13, x5, #116
+    add x13, x13, #29, lsl #12
+    .inst 0x0020124d //  1355 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x11, #4032
+    add x14, x14, #3839, lsl #12
+    .inst 0x0020110e //  1349 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x12, #0x100, lsl #16
+    add x11, x11, x12
+    sub x5, x5, #16
+    sub x5, x5, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 14b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  1372 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1373 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1374 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x711a
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1375 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //  1376 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //  1377 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1378 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1379 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x3, x6, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //  1380 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  1381 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1382 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x14, x6, #264
+  sub x14, x14, #66, lsl #12
+  .inst 0x0020124e //  1385 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //  1383 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1384 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x11, x6, #116
+  add x11, x11, #29, lsl #12
+  .inst 0x0020124b //  1393 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x6, #0x310a
+  .inst 0x00201246 //  1398 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x5, x1, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1376 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1377 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x806, lsl #16
+  .inst 0x002011ca //  1389 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x7, x16, #64
+  .inst 0x00201027 //  1378 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x10c0
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //  1386 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x3, x1, #448
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1379 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  1394 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  1387 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1388 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1399 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x12, x1, #192
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1382 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1383 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1384 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x6, x6, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1404 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x5, x6, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //  1417 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x0, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  1430 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  movz x7, #0x140
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1400 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1386 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1387 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x15, x8, #128
+  .inst 0x0020100f //  1388 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1389 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x7, #64
+  .inst 0x002011ce //  1409 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x12, x11, #192
+  .inst 0x0020102c //  1390 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x8, x7, #48, lsl #12
+  .inst 0x002011c8 //  1413 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1391 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1392 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1418 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x16, x2, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1393 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1394 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x2, #512
+  .inst 0x00201027 //  1395 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #1338
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1396 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #826
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  1398 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #64
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1400 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x13, x8, #128
+  .inst 0x002011cd //  1422 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x12, #0x0
+  .inst 0x002011cc //  1426 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x8, x2, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1401 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  add x11, x1, #1274
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1402 ldx x2, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1404 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1405 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #1146
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1406 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1018
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1408 ldx x6, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #768
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  1410 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1431 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1435 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1082
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1411 ldx x5, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1210
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1413 ldx x3, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1415 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #896
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1416 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1024
+  .inst 0x00201027 //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #954
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1418 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #890
+  .inst 0x00201003 //  1420 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1422 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1439 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ce //  1443 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x8, #0x140
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  1447 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c5 //  1451 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x13, #80, lsl #12
+  .inst 0x002011cb //  1455 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cc //  1459 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x2, #1280
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1423 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1088
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1424 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #762
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1425 ldx x2, [a+762]                      ntru.py:16 > scanning.py:58
+  add x9, x15, #192
+  .inst 0x00201029 //  1427 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #698
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  1428 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #634
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1430 ldx x4, [a+634]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1463 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1467 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x2, #1216
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1432 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1471 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x5, x1, #570
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1433 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1435 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1475 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x6, #0x140
+  movk x6, #0x5, lsl #16
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //  1479 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x16, #0x1440
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1489 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1490 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1483 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x6, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1506 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x1080
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  1484 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1485 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1486 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1491 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1492 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  1493 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1494 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  1487 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1495 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  1488 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x7, x9, #3584, lsl #12
+  .inst 0x00201107 //  1496 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1497 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x500, lsl #16
+  movz x15, #0xf13a
+  movk x15, #0x4, lsl #16
+  movk x15, #0x1, lsl #48
+  movz x14, #0x2
+  15: // for i0 < 2
+    .inst 0x00201103 //  1498 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x3, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1499 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1500 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  1510 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x10, x3, #3904
+    add x10, x10, #1279, lsl #12
+    .inst 0x0020110a //  1501 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #3968
+    add x5, x5, #1023, lsl #12
+    .inst 0x00201105 //  1502 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  1503 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x12, x3, #896
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  1504 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x6, x15, #132
+    sub x6, x6, #33, lsl #12
+    .inst 0x00201246 //  1514 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x16, x3, #3776
+    add x16, x16, #2303, lsl #12
+    .inst 0x00201110 //  1505 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #3840
+    add x7, x7, #2047, lsl #12
+    .inst 0x00201107 //  1507 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x3, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  1508 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x3, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1509 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x8, x15, #264
+    sub x8, x8, #66, lsl #12
+    .inst 0x00201248 //  1518 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x10, x3, #3648
+    add x10, x10, #3327, lsl #12
+    .inst 0x0020110a //  1511 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x5, x3, #3712
+    add x5, x5, #3071, lsl #12
+    .inst 0x00201105 //  1512 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x3, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  1513 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x12, x3, #640
+    add x12, x12, #3584, lsl #12
+    .inst 0x0020110c //  1515 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x6, x15, #116
+    add x6, x6, #29, lsl #12
+    .inst 0x00201246 //  1522 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x16, x5, #320
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  1516 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x7, #0x100, lsl #16
+    add x3, x3, x7
+    sub x15, x15, #16
+    sub x15, x15, #4, lsl #12
+  subs x14, x14, #1
+  b.ne 15b
+  movz x14, #0x1580
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //  1539 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //  1540 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  1541 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1542 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1543 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  1544 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  1545 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1546 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1547 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1080
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1548 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  1549 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x5012
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1552 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1550 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  1551 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x3, x16, #380
+  add x3, x3, #95, lsl #12
+  .inst 0x00201243 //  1560 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x9, #0x310a
+  .inst 0x00201249 //  1565 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x15, x1, #576
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1543 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1544 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x100
+  movk x8, #0x816, lsl #16
+  .inst 0x002011c8 //  1556 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x10, x13, #64
+  .inst 0x0020102a //  1545 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x10c0
+  movk x5, #0x780, lsl #16
+  .inst 0x00201105 //  1553 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x11, x1, #512
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1546 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1561 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x12, #0x14c0
+  movk x12, #0x7a0, lsl #16
+  .inst 0x0020110c //  1554 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1555 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //  1566 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x7, x1, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1549 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1550 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #128
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //  1551 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x9, x9, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1571 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1002
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1584 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x0, #512
+  .inst 0x002010ad //  1597 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x140
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1567 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x5, x1, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1553 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1554 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  1572 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x12, x14, #128
+  .inst 0x0020100c //  1555 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1556 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x16, x10, #64
+  .inst 0x002011d0 //  1576 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x3, #192
+  .inst 0x00201027 //  1557 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x14, x10, #48, lsl #12
+  .inst 0x002011ce //  1580 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  1558 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1559 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  1585 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1560 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #64
+  .inst 0x0020100a //  1561 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #512
+  .inst 0x00201025 //  1562 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1563 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x1, #890
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1564 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x7, x14, #128
+  .inst 0x002011c7 //  1589 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x14, #0x10, lsl #16
+  .inst 0x002011ce //  1593 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x3, x2, #576
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1567 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #1338
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1568 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1570 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #704
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1571 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #1210
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1572 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1082
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1574 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #768
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1576 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1598 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1602 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1146
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1577 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1274
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1579 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #832
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1581 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1582 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1024
+  .inst 0x00201025 //  1583 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1018
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1584 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #954
+  .inst 0x0020100c //  1586 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1588 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1606 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1610 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x3, #0x140
+  movk x3, #0x15, lsl #16
+  .inst 0x002011c3 //  1614 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1618 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x7, #80, lsl #12
+  .inst 0x002011c9 //  1622 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ce //  1626 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x2, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1589 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1590 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #826
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1591 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  add x11, x6, #192
+  .inst 0x0020102b //  1593 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #762
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1594 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #698
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1596 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1630 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //  1634 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x2, #1216
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1598 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1638 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #634
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1599 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1601 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x1c0
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  1642 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  1646 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  1656 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1657 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1650 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x16, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1673 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1080
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1651 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1652 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1653 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  1658 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1659 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //  1660 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1661 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1654 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1662 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //  1655 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x5, x11, #3584, lsl #12
+  .inst 0x00201105 //  1663 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1664 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x510, lsl #16
+  movz x6, #0xf13a
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  movz x16, #0x2
+  16: // for i0 < 2
+    .inst 0x0020110c //  1665 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x7, x12, #960
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  1666 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x3, x12, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  1667 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  1677 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x8, x12, #3904
+    add x8, x8, #767, lsl #12
+    .inst 0x00201108 //  1668 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x15, x12, #3968
+    add x15, x15, #1023, lsl #12
+    .inst 0x0020110f //  1669 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #832
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  1670 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x14, x12, #896
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  1671 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x13, x6, #132
+    sub x13, x13, #33, lsl #12
+    .inst 0x0020124d //  1681 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x10, x12, #3776
+    add x10, x10, #1791, lsl #12
+    .inst 0x0020110a //  1672 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #3840
+    add x5, x5, #2047, lsl #12
+    .inst 0x00201105 //  1674 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #704
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  1675 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x7, x12, #768
+    add x7, x7, #2560, lsl #12
+    .inst 0x00201107 //  1676 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x3, x6, #264
+    sub x3, x3, #66, lsl #12
+    .inst 0x00201243 //  1685 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x8, x12, #3648
+    add x8, x8, #2815, lsl #12
+    .inst 0x00201108 //  1678 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x15, x12, #3712
+    add x15, x15, #3071, lsl #12
+    .inst 0x0020110f //  1679 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x9, x12, #576
+    add x9, x9, #3328, lsl #12
+    .inst 0x00201109 //  1680 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x14, x12, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  1682 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x13, x6, #116
+    add x13, x13, #29, lsl #12
+    .inst 0x0020124d //  1689 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x10, x12, #4032
+    add x10, x10, #3839, lsl #12
+    .inst 0x0020110a //  1683 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x5, #0x100, lsl #16
+    add x12, x12, x5
+    sub x6, x6, #16
+    sub x6, x6, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 16b
+  movz x16, #0x1580
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //  1706 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  1707 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1708 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x711a
+  movk x11, #0x14, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1709 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1710 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x750, lsl #16
+  .inst 0x00201103 //  1711 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  1712 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  1713 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x9, x11, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1714 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1715 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  1716 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x10, x11, #264
+  sub x10, x10, #66, lsl #12
+  .inst 0x0020124a //  1719 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  1717 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //  1718 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x12, x11, #116
+  add x12, x12, #29, lsl #12
+  .inst 0x0020124c //  1727 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x11, #0x310a
+  .inst 0x0020124b //  1732 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x6, x1, #640
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1710 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1711 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x3, #0x100
+  movk x3, #0x806, lsl #16
+  .inst 0x002011c3 //  1723 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x8, x7, #64
+  .inst 0x00201028 //  1712 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x10c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  1720 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x9, x1, #576
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1713 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
+  movk x3, #0x5, lsl #16
+  .inst 0x002011c3 //  1728 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x14, #0x14c0
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //  1721 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  1722 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1733 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1716 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1717 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1718 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x11, x11, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1738 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x6, x11, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1751 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x7, x0, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1764 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  movz x8, #0x140
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1734 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x1, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1720 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1721 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  .inst 0x002011c3 //  1739 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x14, x16, #128
+  .inst 0x0020100e //  1722 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1723 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x10, x8, #64
+  .inst 0x002011ca //  1743 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x5, x12, #192
+  .inst 0x00201025 //  1724 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x16, x8, #48, lsl #12
+  .inst 0x002011d0 //  1747 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1725 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1726 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1752 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1727 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #128
+  .inst 0x00201008 //  1728 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #512
+  .inst 0x0020102f //  1729 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1730 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #954
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1731 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1733 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x16, #128
+  .inst 0x002011c5 //  1756 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x16, #0x0
+  .inst 0x002011d0 //  1760 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1734 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1735 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x2, #640
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1736 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1737 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1274
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1738 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1146
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1740 ldx x6, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1742 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x13, #0x40
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1765 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x12, x1, #1210
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1743 ldx x5, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1338
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1745 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1747 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #896
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1748 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  1749 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1082
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1750 ldx x7, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #1018
+  .inst 0x0020100e //  1752 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #960
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1773 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //  1777 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1781 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1785 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x5, #80, lsl #12
+  .inst 0x002011cb //  1789 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1793 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x2, #1280
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1755 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1756 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #890
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1757 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  add x9, x13, #192
+  .inst 0x00201029 //  1759 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #826
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1760 ldx x3, [a+826]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #762
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1762 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1797 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c5 //  1801 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x12, x2, #1216
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1764 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1805 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x6, x1, #698
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1765 ldx x5, [a+698]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1767 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1809 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x7, #0x140
+  movk x7, #0x5, lsl #16
+  movk x7, #0x5d, lsl #32
+  .inst 0x002011c7 //  1813 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  1823 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1824 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1817 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x6, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1840 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1080
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1818 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1819 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1820 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  1825 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1826 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1827 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1828 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //  1821 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1829 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1822 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x15, x9, #3584, lsl #12
+  .inst 0x0020110f //  1830 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1831 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x500, lsl #16
+  movz x13, #0xf13a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x10, #0x2
+  17: // for i0 < 2
+    .inst 0x0020110e //  1832 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #960
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  1833 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1834 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  1844 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x3, x14, #3904
+    add x3, x3, #1279, lsl #12
+    .inst 0x00201103 //  1835 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x6, x14, #3968
+    add x6, x6, #1023, lsl #12
+    .inst 0x00201106 //  1836 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  1837 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #896
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  1838 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x7, x13, #132
+    sub x7, x7, #33, lsl #12
+    .inst 0x00201247 //  1848 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x14, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1839 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x15, x14, #3840
+    add x15, x15, #2047, lsl #12
+    .inst 0x0020110f //  1841 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  1842 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #768
+    add x5, x5, #2560, lsl #12
+    .inst 0x00201105 //  1843 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x12, x13, #264
+    sub x12, x12, #66, lsl #12
+    .inst 0x0020124c //  1852 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x3, x14, #3648
+    add x3, x3, #3327, lsl #12
+    .inst 0x00201103 //  1845 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x6, x14, #3712
+    add x6, x6, #3071, lsl #12
+    .inst 0x00201106 //  1846 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x14, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  1847 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x16, x14, #640
+    add x16, x16, #3584, lsl #12
+    .inst 0x00201110 //  1849 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x7, x13, #116
+    add x7, x7, #29, lsl #12
+    .inst 0x00201247 //  1856 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #384
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  1850 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x15, #0x100, lsl #16
+    add x14, x14, x15
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+  subs x10, x10, #1
+  b.ne 17b
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  1873 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  1874 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1875 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1876 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1100
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1877 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1878 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x770, lsl #16
+  .inst 0x00201103 //  1879 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //  1880 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  sub x11, x9, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  1881 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1882 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1883 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x5012
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1886 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  1884 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1885 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x14, x8, #380
+  add x14, x14, #95, lsl #12
+  .inst 0x0020124e //  1894 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x9, #0x310a
+  .inst 0x00201249 //  1899 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x13, x1, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1877 ldx x6, [a+704]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1878 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x12, #0x100
+  movk x12, #0x816, lsl #16
+  .inst 0x002011cc //  1890 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x3, x5, #64
+  .inst 0x00201023 //  1879 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  1887 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  add x11, x1, #640
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1880 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1895 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x14c0
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1888 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  1889 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1900 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x15, x1, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1883 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #576
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1884 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1885 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x9, x9, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1905 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1918 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x5, x0, #640
+  .inst 0x002010a5 //  1931 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  movz x3, #0x140
+  movk x3, #0x14, lsl #16
+  .inst 0x002011c3 //  1901 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1887 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1888 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1906 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x16, x10, #128
+  .inst 0x00201010 //  1889 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1890 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x8, x3, #64
+  .inst 0x002011c8 //  1910 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x15, x14, #192
+  .inst 0x0020102f //  1891 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x10, x3, #48, lsl #12
+  .inst 0x002011ca //  1914 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x14, x1, #320
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1892 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1893 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1919 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1894 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  .inst 0x00201003 //  1895 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #512
+  .inst 0x00201026 //  1896 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1897 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #1018
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1898 ldx x1, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #256
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1900 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x10, #128
+  .inst 0x002011cf //  1923 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //  1927 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1901 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1902 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1903 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #704
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1904 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #1338
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1905 ldx x4, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1210
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1907 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #768
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1909 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1932 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  1936 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1274
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1910 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #0
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1912 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  add x5, x2, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1913 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #896
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1914 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1024
+  .inst 0x00201026 //  1915 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1146
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1916 ldx x7, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #1082
+  .inst 0x00201010 //  1918 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1920 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1940 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  1944 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x14, #0x140
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //  1948 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1952 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x15, #80, lsl #12
+  .inst 0x002011c9 //  1956 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011ca //  1960 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x2, #1280
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1921 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1922 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #954
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1923 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  add x11, x7, #192
+  .inst 0x0020102b //  1925 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #890
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1926 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #826
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1928 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  1964 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1968 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x14, x2, #1216
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1930 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1972 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #762
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1931 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1933 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  1976 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x140
+  movk x5, #0x15, lsl #16
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //  1980 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //  1990 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1991 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1984 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x16, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2007 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x1080
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1985 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  1986 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1987 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1140
   movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3174 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  3180 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3175 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  3181 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020110e //  1992 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1993 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1994 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  1995 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020110a //  1988 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1996 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //  1989 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  add x6, x11, #3584, lsl #12
+  .inst 0x00201106 //  1997 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  1998 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  movz x7, #0xf13a
+  movk x7, #0x14, lsl #16
+  movk x7, #0x1, lsl #48
+  movz x8, #0x2
+  18: // for i0 < 2
+    .inst 0x00201110 //  1999 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #960
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  2000 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  2001 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  2011 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x12, x16, #3904
+    add x12, x12, #767, lsl #12
+    .inst 0x0020110c //  2002 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x13, x16, #3968
+    add x13, x13, #1023, lsl #12
+    .inst 0x0020110d //  2003 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #832
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  2004 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #896
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2005 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x5, x7, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  2015 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x3, x16, #3776
+    add x3, x3, #1791, lsl #12
+    .inst 0x00201103 //  2006 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #3840
+    add x6, x6, #2047, lsl #12
+    .inst 0x00201106 //  2008 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #704
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  2009 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #768
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020110f //  2010 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x14, x7, #264
+    sub x14, x14, #66, lsl #12
+    .inst 0x0020124e //  2019 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x12, x16, #3648
+    add x12, x12, #2815, lsl #12
+    .inst 0x0020110c //  2012 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x13, x16, #3712
+    add x13, x13, #3071, lsl #12
+    .inst 0x0020110d //  2013 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x9, x16, #576
+    add x9, x9, #3328, lsl #12
+    .inst 0x00201109 //  2014 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x10, x16, #640
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020110a //  2016 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x5, x7, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  2023 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x3, x16, #4032
+    add x3, x3, #3839, lsl #12
+    .inst 0x00201103 //  2017 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x6, #0x100, lsl #16
+    add x16, x16, x6
+    sub x7, x7, #16
+    sub x7, x7, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 18b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  2040 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  2041 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  2042 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x711a
+  movk x11, #0x14, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2043 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //  2044 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  2045 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  2046 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //  2047 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  sub x9, x11, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  2048 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x780, lsl #16
+  .inst 0x0020110a //  2049 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  2050 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  sub x3, x11, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //  2053 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  2051 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  2052 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x16, x11, #116
+  add x16, x16, #29, lsl #12
+  .inst 0x00201250 //  2061 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x11, #0x310a
+  .inst 0x0020124b //  2066 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x7, x1, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2044 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2045 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x806, lsl #16
+  .inst 0x002011ce //  2057 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x12, x15, #64
+  .inst 0x0020102c //  2046 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x10c0
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  2054 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x9, x1, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2047 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  2062 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  2055 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x7d0, lsl #16
+  .inst 0x00201105 //  2056 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  2067 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x6, x1, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2050 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2051 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2052 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  sub x11, x11, #132
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //  2072 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  sub x7, x11, #132
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //  2085 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x15, x0, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  2098 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  movz x12, #0x140
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  2068 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x13, x1, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2054 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  2055 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  2073 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x10, x8, #128
+  .inst 0x0020100a //  2056 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2057 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x3, x12, #64
+  .inst 0x002011c3 //  2077 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x6, x16, #192
+  .inst 0x00201026 //  2058 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x8, x12, #48, lsl #12
+  .inst 0x002011c8 //  2081 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x16, x1, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2059 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  2060 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  2086 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x15, x2, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2061 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  .inst 0x0020100c //  2062 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #512
+  .inst 0x0020102d //  2063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  2064 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #1082
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2065 ldx x1, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2067 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x8, #128
+  .inst 0x002011c6 //  2090 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x8, #0x0
+  .inst 0x002011c8 //  2094 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x16, x2, #576
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2068 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2069 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2070 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2071 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2072 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x1, #1274
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2073 ldx x6, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #768
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2075 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  2099 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  2103 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x16, x1, #1338
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2076 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  2078 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x15, x2, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  2079 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #896
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2080 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  .inst 0x0020102d //  2081 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1210
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2082 ldx x7, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #1146
+  .inst 0x0020100a //  2084 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2086 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2107 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2111 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  2115 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c7 //  2119 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x6, #80, lsl #12
+  .inst 0x002011cb //  2123 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //  2127 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x15, x2, #1280
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2087 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2088 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #1018
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2089 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x9, x5, #192
+  .inst 0x00201029 //  2091 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #954
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  2092 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #890
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2094 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
+  .inst 0x002011c3 //  2131 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  2135 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x16, x2, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2096 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2139 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x7, x1, #826
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2097 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2099 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2143 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  movk x15, #0x5d, lsl #32
+  .inst 0x002011cf //  2147 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x12, #0x1440
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  2157 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  2158 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2151 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2174 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1080
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //  2152 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1100
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  2153 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  2154 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  2159 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  2160 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  2161 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  2162 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  2155 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  2163 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //  2156 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  add x13, x9, #3584, lsl #12
+  .inst 0x0020110d //  2164 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //  2165 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  movz x5, #0xf13a
+  movk x5, #0x4, lsl #16
+  movk x5, #0x1, lsl #48
+  movz x3, #0x2
+  19: // for i0 < 2
+    .inst 0x0020110a //  2166 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #960
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  2167 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  2168 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2178 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x10, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //  2169 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #3968
+    add x7, x7, #1023, lsl #12
+    .inst 0x00201107 //  2170 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  2171 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #896
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  2172 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x15, x5, #132
+    sub x15, x15, #33, lsl #12
+    .inst 0x0020124f //  2182 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x12, x10, #3776
+    add x12, x12, #2303, lsl #12
+    .inst 0x0020110c //  2173 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #3840
+    add x13, x13, #2047, lsl #12
+    .inst 0x0020110d //  2175 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x10, #704
+    add x9, x9, #2816, lsl #12
+    .inst 0x00201109 //  2176 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #768
+    add x6, x6, #2560, lsl #12
+    .inst 0x00201106 //  2177 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x16, x5, #264
+    sub x16, x16, #66, lsl #12
+    .inst 0x00201250 //  2186 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //  2179 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x7, x10, #3712
+    add x7, x7, #3071, lsl #12
+    .inst 0x00201107 //  2180 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x10, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  2181 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x8, x10, #640
+    add x8, x8, #3584, lsl #12
+    .inst 0x00201108 //  2183 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x15, x5, #116
+    add x15, x15, #29, lsl #12
+    .inst 0x0020124f //  2190 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x12, x6, #3264
+    add x12, x12, #1791, lsl #12
+    .inst 0x0020110c //  2184 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x13, #0x100, lsl #16
+    add x10, x10, x13
+    sub x5, x5, #16
+    sub x5, x5, #4, lsl #12
+  subs x3, x3, #1
+  b.ne 19b
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //  2207 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //  2208 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  2209 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x711a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2210 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x6, x9, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  2215 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  2211 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  2212 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  2213 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x5012
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2220 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  add x8, x11, #380
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //  2228 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  2214 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  2216 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  2217 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  2208 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  movz x10, #0x1000
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  2218 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x790, lsl #16
+  .inst 0x00201105 //  2219 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  2221 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #768
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2211 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #832
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2212 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2213 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //  2224 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  2229 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x8, #0x1540
+  movk x8, #0x760, lsl #16
+  .inst 0x00201108 //  2222 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x310a
+  movk x15, #0x4, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2238 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  2243 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  2223 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  2233 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1002
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2252 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x5, x0, #768
+  .inst 0x002010a5 //  2265 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x9, x1, #704
+  add x6, x2, #128
+  movz x16, #0x10, lsl #16
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  movz x11, #0xc0
+  movk x11, #0x13, lsl #16
+  movz x8, #0x3
+  20: // for i0 < 3
+    .inst 0x00201009 //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2234 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x9, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x12, x6, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2239 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x9, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2244 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x9, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x5, x6, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2248 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x6, x6, #256
+  subs x8, x8, #1
+  b.ne 20b
+  add x8, x1, #1338
+  .inst 0x00201008 //  2244 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #896
+  .inst 0x00201029 //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2286 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x1, #1274
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2247 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2290 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x12, x1, #1210
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2250 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2294 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1146
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2253 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2298 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x5, x1, #1082
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2256 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1152
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  2302 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1018
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2259 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1216
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x15, lsl #16
+  .inst 0x002011cf //  2306 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x14, x1, #954
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2262 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1280
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x180
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  2310 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x7, x1, #890
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  2266 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1344
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  2268 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //  2314 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  2318 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2324 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x10, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2340 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x9, #0x1080
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  2319 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  2325 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  2320 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2326 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x14, #0xf03a
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2344 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x12, x11, #1536, lsl #12
+  sub x13, x14, #4
+  sub x13, x13, #33, lsl #12
+  movz x7, #0x7
+  21: // for i0 < 7
+    .inst 0x0020110c //  2321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x12, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  2327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x12, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  2322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x12, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2328 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2348 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x12, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  2323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  2329 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  2330 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #1216
+    add x16, x16, #1792, lsl #12
+    .inst 0x00201110 //  2331 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  2352 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x12, x12, #2048, lsl #12
+    sub x13, x13, #8
+    sub x13, x13, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 21b
+  add x15, x1, #896
+  .inst 0x0020100f //  2384 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2385 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x800, lsl #16
+  .inst 0x002011ce //  2395 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x0, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2422 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x12, x1, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2386 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #768
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  2387 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2388 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  2400 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  2405 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x1, #704
+  add x9, x2, #192
+  movz x16, #0x0
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  movz x15, #0x3
+  22: // for i0 < 3
+    .inst 0x00201008 //  2390 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  2391 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2410 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x8, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2392 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x7, x9, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  2393 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x12, x8, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  2394 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x9, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2395 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x8, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2396 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x11, x9, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  2397 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2423 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x9, x9, #256
+  subs x15, x15, #1
+  b.ne 22b
+  add x15, x1, #1338
+  .inst 0x0020100f //  2414 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #960
+  .inst 0x00201028 //  2416 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2459 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #1274
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2417 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2419 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2463 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x7, x1, #1210
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  2420 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2422 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2467 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1146
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2423 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2425 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2471 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1082
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  2426 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2428 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2475 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1018
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2429 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2431 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x140
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  2479 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x13, x1, #954
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2432 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2434 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x6, lsl #16
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //  2483 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2487 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1000
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //  2493 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x7, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2509 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1040
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2488 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  2494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2489 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  2495 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x16, #0xf1fa
+  movk x16, #0x1, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2513 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x9, x3, #1792, lsl #12
+  movz x14, #0xe036
+  movk x14, #0x1, lsl #48
+  movz x13, #0x7
+  23: // for i0 < 7
+    .inst 0x00201109 //  2490 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x7, x9, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  2496 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x12, x9, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  2491 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2497 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  2517 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x9, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  2492 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x10, x9, #192
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  2498 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  2499 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1216
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  2500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x14, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2521 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x14, x14, #8
+    sub x14, x14, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 23b
+  add x8, x0, #896
+  .inst 0x002010a8 //  2591 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x16, #0x3810, lsl #16
+  .inst 0x002011d0 //  2564 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x13, x1, #960
+  add x9, x2, #0
+  movz x7, #0x10, lsl #16
+  movz x12, #0x40
+  movk x12, #0x11, lsl #16
+  movz x5, #0x80
+  movk x5, #0x12, lsl #16
+  movz x14, #0xc0
+  movk x14, #0x13, lsl #16
+  movz x3, #0x4
+  24: // for i0 < 4
+    .inst 0x0020100d //  2555 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  2556 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2569 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x10, x13, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  2557 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x6, x9, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2558 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2574 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x13, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  2559 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x15, x9, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2560 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2579 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x8, x13, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  2561 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x16, x9, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2562 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2583 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x9, x9, #256
+  subs x3, x3, #1
+  b.ne 24b
+  add x3, x1, #1338
+  .inst 0x00201003 //  2588 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  .inst 0x0020102d //  2590 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2636 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #1274
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2592 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2594 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2640 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x6, x1, #1210
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2595 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1152
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  2597 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2644 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1146
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2598 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1216
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2600 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2648 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1082
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2601 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  2603 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //  2652 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1018
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2605 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //  2656 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x12, #0x1180
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  2660 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  2666 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x16, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2682 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1000
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  2661 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  2667 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  2662 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  2668 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf1ba
+  movk x16, #0x10, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2686 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x3, x5, #1024, lsl #12
+  movk x16, #0xe036
+  movz x13, #0x7
+  25: // for i0 < 7
+    .inst 0x00201103 //  2663 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x7, x3, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  2669 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x3, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  2664 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x10, x3, #1088
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  2670 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  2690 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x12, x3, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  2665 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x3, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  2671 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  2672 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  2673 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2694 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 25b
+  add x8, x0, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  2764 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x14, x1, #1024
+  .inst 0x0020100e //  2727 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2728 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x800, lsl #16
+  .inst 0x002011cd //  2737 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x1, #960
+  add x7, x2, #64
+  movz x9, #0x0
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x6, #0x4
+  26: // for i0 < 4
+    .inst 0x00201003 //  2729 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  2730 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2742 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x11, x3, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  2731 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x5, x7, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  2732 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x15, x3, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  2733 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x8, x7, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  2734 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2752 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x3, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  2735 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x13, x7, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  2736 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2756 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x7, x7, #256
+  subs x6, x6, #1
+  b.ne 26b
+  add x6, x1, #1338
+  .inst 0x00201006 //  2761 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  .inst 0x00201023 //  2763 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2809 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1274
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2765 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1152
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2767 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2813 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x5, x1, #1210
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2768 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  2770 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2817 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1146
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  2771 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1280
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  2773 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2821 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1082
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2774 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1344
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2776 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x100
+  movk x3, #0x4, lsl #16
+  movk x3, #0x5d, lsl #32
+  .inst 0x002011c3 //  2825 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  movz x9, #0x1140
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2829 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2835 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x5, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2851 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x11c0
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  2830 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  2836 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2831 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1580
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  2837 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf17a
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2855 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x14, x5, #1280, lsl #12
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x13, #0x7
+  27: // for i0 < 7
+    .inst 0x0020110e //  2832 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x6, x14, #4032
+    sub x6, x6, #255, lsl #12
+    .inst 0x00201106 //  2838 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x3, x14, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  2833 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x9, x14, #1088
+    add x9, x9, #256, lsl #12
+    .inst 0x00201109 //  2839 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  2859 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x14, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  2834 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #192
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2840 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2841 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #1216
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  2842 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x12, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  2863 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 27b
+  add x16, x0, #1024
+  .inst 0x002010b0 //  2933 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x8, x1, #1088
+  .inst 0x00201008 //  2896 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2897 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x810, lsl #16
+  .inst 0x002011cd //  2906 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x14, x1, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2898 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x6, x2, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2899 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  2911 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #960
+  add x12, x2, #128
+  movz x7, #0x10, lsl #16
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  movz x5, #0x4
+  28: // for i0 < 4
+    .inst 0x00201009 //  2900 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  2901 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2916 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x9, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  2902 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x16, x12, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  2903 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2921 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x9, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  2904 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x13, x12, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  2905 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2925 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x9, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  2906 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x6, x12, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2907 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2929 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x12, x12, #256
+  subs x5, x5, #1
+  b.ne 28b
+  add x5, x1, #1338
+  .inst 0x00201005 //  2934 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1152
+  .inst 0x00201029 //  2936 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2982 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x12, x1, #1274
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2937 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2939 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2986 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x16, x1, #1210
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  2940 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1280
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2942 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2990 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1146
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2943 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  2945 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x10, #0x5d, lsl #32
+  .inst 0x002011ca //  2994 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2998 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  3004 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x14, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3020 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x1180
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2999 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3005 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  3000 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3006 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf13a
+  movk x16, #0x16, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3024 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x480, lsl #16
+  sub x11, x16, #260
+  sub x11, x11, #97, lsl #12
+  movz x13, #0x7
+  29: // for i0 < 7
+    .inst 0x00201108 //  3001 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x8, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3007 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x8, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  3002 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x6, x8, #1088
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  3008 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  3028 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x8, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  3003 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x8, #192
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  3009 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x8, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  3010 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x8, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  3011 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x11, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  3032 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x8, x8, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 29b
+  add x3, x0, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x002010a3 //  3102 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x16, x1, #1152
+  .inst 0x00201010 //  3065 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3066 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x800, lsl #16
+  .inst 0x002011cd //  3075 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  3067 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  3068 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  3080 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  3069 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x11, x2, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3070 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  3085 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x9, x1, #960
+  add x7, x2, #192
+  movz x12, #0x0
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
+  movz x3, #0x4
+  30: // for i0 < 4
+    .inst 0x00201009 //  3071 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  3072 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3090 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x9, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  3073 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x13, x7, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  3074 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3094 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x9, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  3075 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x14, x7, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  3076 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3098 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x9, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3077 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x11, x7, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  3078 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3103 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x7, x7, #256
+  subs x3, x3, #1
+  b.ne 30b
+  add x3, x1, #1338
+  .inst 0x00201003 //  3105 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  .inst 0x00201029 //  3107 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3155 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1274
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  3108 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  3110 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3159 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1210
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  3112 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  3114 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //  3163 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  3167 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  3173 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x15, #0xf800
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3189 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  3168 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  3174 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  3169 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  3175 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   movz x7, #0xf0fa
   movk x7, #0x5, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3199 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  movz x16, #0xe036
-  movk x16, #0x1, lsl #48
-  movz x15, #0x7
-  31: // for i0 < 7
-    .inst 0x0020110b //  3176 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x10, x11, #4032
-    sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  3182 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x13, x11, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3177 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x12, x11, #1088
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  3203 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x11, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3184 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3185 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  3186 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3207 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 31b
-  add x3, x0, #1152
-  .inst 0x002010a3 //  3277 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //  3250 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #1216
-  add x11, x2, #0
-  movz x10, #0x10, lsl #16
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  movz x16, #0xc0
-  movk x16, #0x13, lsl #16
-  movz x5, #0x5
-  32: // for i0 < 5
-    .inst 0x0020100f //  3241 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  3242 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3255 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x15, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  3243 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3244 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3260 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x6, x15, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  3245 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x8, x11, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3246 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x15, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3247 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x7, x11, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  3248 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x11, x11, #256
-  subs x5, x5, #1
-  b.ne 32b
-  add x5, x1, #1338
-  .inst 0x00201005 //  3287 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1280
-  .inst 0x0020102f //  3289 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  3338 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x11, x1, #1274
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  3291 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1344
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  3293 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x13, #0x5d, lsl #32
-  .inst 0x002011cd //  3342 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  3346 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3352 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf800
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3368 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  3347 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1140
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  3353 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3348 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  3354 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x5, #0xf0ba
-  movk x5, #0x14, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3372 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  movk x10, #0xe036
+  .inst 0x00201247 //  3193 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x10, #0xe036
   movk x10, #0x1, lsl #48
-  movz x11, #0x7
-  33: // for i0 < 7
-    .inst 0x0020110f //  3349 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x9, x15, #64
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  3355 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x13, x15, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3350 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x14, x15, #1088
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  3376 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x15, #128
+  movz x13, #0x7
+  31: // for i0 < 7
+    .inst 0x00201110 //  3170 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x8, x16, #4032
+    sub x8, x8, #255, lsl #12
+    .inst 0x00201108 //  3176 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x5, x16, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3171 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x14, x16, #1088
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3177 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3197 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x16, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x15, #192
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  3357 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x15, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  3358 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x15, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  3359 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x7, x10, #124
-    add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  3380 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
+    .inst 0x00201106 //  3172 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #192
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  3178 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3179 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  3180 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x10, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  3201 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
     sub x10, x10, #8
     sub x10, x10, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 33b
-  add x16, x0, #1216
+  subs x13, x13, #1
+  b.ne 31b
+  add x12, x0, #1152
+  .inst 0x002010ac //  3271 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //  3244 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x13, x1, #1216
+  add x16, x2, #0
+  movz x8, #0x10, lsl #16
+  movz x5, #0x40
+  movk x5, #0x11, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  movz x6, #0x5
+  32: // for i0 < 5
+    .inst 0x0020100d //  3235 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  3236 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3249 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x13, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  3237 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x11, x16, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  3238 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3254 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x13, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3239 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x9, x16, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  3240 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3259 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x12, x13, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  3241 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x7, x16, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  3242 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3263 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x16, x16, #256
+  subs x6, x6, #1
+  b.ne 32b
+  add x6, x1, #1338
+  .inst 0x00201006 //  3281 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1280
+  .inst 0x0020102d //  3283 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3332 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x16, x1, #1274
   movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  3450 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x5, x1, #1280
-  .inst 0x00201005 //  3413 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3414 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  3423 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #1216
-  add x9, x2, #64
-  movz x13, #0x0
-  movz x14, #0x40
-  movk x14, #0x1, lsl #16
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
-  movz x6, #0xc0
-  movk x6, #0x3, lsl #16
-  movz x12, #0x5
-  34: // for i0 < 5
-    .inst 0x0020100f //  3415 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  3416 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3428 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x15, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3417 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x3, x9, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  3418 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3433 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x7, x15, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  3419 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x16, x9, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  3420 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3438 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x15, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  3421 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x11, x9, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  3422 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3442 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x9, x9, #256
-  subs x12, x12, #1
-  b.ne 34b
-  add x12, x1, #1338
-  .inst 0x0020100c //  3460 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  .inst 0x00201010 //  3285 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   add x15, x2, #1344
-  .inst 0x0020102f //  3462 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  3511 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  3515 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  3521 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x3, x10, #2176
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3537 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3516 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  3287 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x5d, lsl #32
+  .inst 0x002011c5 //  3336 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  3340 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x10c0
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  3346 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x9, x10, #2240
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3362 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  3341 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3347 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3342 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  3348 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf0ba
+  movk x6, #0x14, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3366 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x480, lsl #16
+  movk x8, #0xe036
+  movk x8, #0x1, lsl #48
+  movz x16, #0x7
+  33: // for i0 < 7
+    .inst 0x0020110d //  3343 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x15, x13, #64
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  3349 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x5, x13, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3344 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x13, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  3350 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  3370 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x13, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  3345 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x13, #192
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  3351 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x13, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3352 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  3353 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x8, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  3374 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x16, x16, #1
+  b.ne 33b
+  add x10, x0, #1216
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  3444 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x6, x1, #1280
+  .inst 0x00201006 //  3407 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3408 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x16, #0x800, lsl #16
+  .inst 0x002011d0 //  3417 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #1216
+  add x15, x2, #64
+  movz x5, #0x0
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  movz x8, #0x80
+  movk x8, #0x2, lsl #16
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  movz x9, #0x5
+  34: // for i0 < 5
+    .inst 0x0020100d //  3409 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  3410 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3422 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x13, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3411 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x12, x15, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  3412 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x7, x13, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  3413 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x10, x15, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  3414 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x13, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3415 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x16, x15, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  3416 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3436 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x15, x15, #256
+  subs x9, x9, #1
+  b.ne 34b
+  add x9, x1, #1338
+  .inst 0x00201009 //  3454 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1344
+  .inst 0x0020102d //  3456 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x5d, lsl #32
+  .inst 0x002011cf //  3505 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  3509 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  3515 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x12, x8, #2176
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3531 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  3510 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x7, #0x1100
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3522 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  3517 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3523 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3541 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  movz x11, #0xe036
-  movk x11, #0x1, lsl #48
-  movz x12, #0x7
-  35: // for i0 < 7
-    .inst 0x00201105 //  3518 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x5, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3524 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x9, x5, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  3519 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x13, x5, #1088
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  3545 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x8, x5, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x3, x5, #192
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  3526 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x5, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3527 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x7, x5, #1216
-    add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3528 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x11, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3549 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x12, x12, #1
-  b.ne 35b
-  add x10, x0, #1280
-  .inst 0x002010aa //  3619 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  3592 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x12, x1, #1344
-  .inst 0x0020100c //  3583 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3584 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x5, #0x10, lsl #16
-  movk x5, #0xba00, lsl #32
-  .inst 0x002011c5 //  3597 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-  add x15, x1, #1280
-  add x9, x2, #64
-  add x13, x5, #64
-  add x13, x13, #16, lsl #12
-  add x11, x5, #128
-  add x11, x11, #32, lsl #12
-  add x8, x5, #192
-  add x8, x8, #48, lsl #12
-  movz x3, #0x5
-  36: // for i0 < 5
-    .inst 0x0020100f //  3585 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  3586 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3602 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-    sub x14, x15, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3587 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    add x7, x9, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3588 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3607 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x16, x15, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  3589 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x10, x9, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  3590 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  3611 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x6, x15, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  3591 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x12, x9, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  3592 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3615 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x9, x9, #256
-  subs x3, x3, #1
-  b.ne 36b
-  .inst 0x00201001 //  3633 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x3, x2, #1344
-  .inst 0x00201023 //  3634 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  movk x5, #0xba5d, lsl #32
-  .inst 0x002011c5 //  3684 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  3688 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  3694 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x14, x11, #2176
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3710 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x7, #0x10c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3689 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3695 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  3690 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
+  .inst 0x00201107 //  3516 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  3696 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf07a
-  movk x11, #0x13, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3714 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  sub x12, x11, #68
-  sub x12, x12, #49, lsl #12
-  movz x8, #0x7
-  37: // for i0 < 7
-    .inst 0x00201106 //  3691 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x6, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3697 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x5, x6, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  3692 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x15, x6, #1088
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  3718 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x6, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x6, #192
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  3699 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x6, #1152
-    add x7, x7, #1536, lsl #12
-    .inst 0x00201107 //  3700 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  3701 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3722 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 37b
-  .inst 0x00201000 //  3754 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  add x10, x4, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3755 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  movz x11, #0x1400
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  3763 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  movz x8, #0x38
-  movk x8, #0x3b0, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3779 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
-  movz x6, #0x1040
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  3764 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  3762 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  add x3, x11, #1024, lsl #12
-  .inst 0x00201103 //  3765 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  add x5, x8, #2044
-  add x5, x5, #29, lsl #12
-  .inst 0x00201245 //  3783 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //  3766 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  movk x5, #0xc830
-  .inst 0x00201245 //  3787 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
-  add x9, x6, #2048, lsl #12
-  .inst 0x00201109 //  3769 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  add x14, x11, #3072, lsl #12
-  .inst 0x0020110e //  3770 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  movk x5, #0xb82c
-  .inst 0x00201245 //  3791 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
-  movz x7, #0x10c0
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //  3771 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //  3773 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  movz x13, #0x14c0
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //  3774 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x1100
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  3775 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  .inst 0x0020110a //  3511 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x8, #0x1480
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  3776 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  3778 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  movk x5, #0xa828
-  .inst 0x00201245 //  3795 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  3780 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  3781 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x9824
-  .inst 0x00201245 //  3799 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //  3782 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  add x12, x11, #2048, lsl #12
-  .inst 0x0020110c //  3784 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x8820
-  .inst 0x00201245 //  3803 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  add x9, x6, #3072, lsl #12
-  .inst 0x00201109 //  3785 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  add x14, x11, #3072, lsl #12
-  .inst 0x0020110e //  3786 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x781c
-  .inst 0x00201245 //  3807 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //  3788 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  movk x11, #0x630, lsl #16
-  .inst 0x0020110b //  3789 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x6818
-  .inst 0x00201245 //  3811 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  3790 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  movk x3, #0x670, lsl #16
-  .inst 0x00201103 //  3792 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x5814
-  .inst 0x00201245 //  3816 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  add x13, x6, #2048, lsl #12
-  .inst 0x0020110d //  3793 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  add x16, x11, #2048, lsl #12
-  .inst 0x00201110 //  3794 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x4810
-  .inst 0x00201245 //  3821 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  add x8, x6, #3072, lsl #12
-  .inst 0x00201108 //  3796 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
-  add x10, x11, #3072, lsl #12
-  .inst 0x0020110a //  3797 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x380c
-  .inst 0x00201245 //  3826 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  movk x11, #0x730, lsl #16
-  .inst 0x0020110b //  3798 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
-  movk x6, #0x710, lsl #16
-  .inst 0x00201106 //  3800 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
-  movk x5, #0x2808
-  .inst 0x00201245 //  3831 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  3801 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  3802 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
-  movk x5, #0x1804
-  .inst 0x00201245 //  3836 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  3804 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
-  sub x14, x5, #3910
-  .inst 0x0020124e //  3841 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  movk x5, #0xf000
-  movk x5, #0x3b3, lsl #16
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  3517 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf07a
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3535 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x9, #0x7
+  35: // for i0 < 7
+    .inst 0x00201106 //  3512 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x13, x6, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020110d //  3518 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x15, x6, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  3513 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x6, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  3519 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3539 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x6, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  3514 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x6, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3520 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x6, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3521 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x6, #1216
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  3522 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  3543 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 35b
+  add x8, x0, #1280
+  .inst 0x002010a8 //  3613 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  movz x3, #0x3810, lsl #16
+  .inst 0x002011c3 //  3586 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x9, x1, #1344
+  .inst 0x00201009 //  3577 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3578 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x10, lsl #16
+  movk x6, #0xba00, lsl #32
+  .inst 0x002011c6 //  3591 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+  add x13, x1, #1280
+  add x15, x2, #64
+  add x5, x6, #64
+  add x5, x5, #16, lsl #12
+  add x16, x6, #128
+  add x16, x16, #32, lsl #12
+  add x14, x6, #192
+  add x14, x14, #48, lsl #12
+  movz x12, #0x5
+  36: // for i0 < 5
+    .inst 0x0020100d //  3579 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102f //  3580 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3596 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+    sub x11, x13, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  3581 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    add x7, x15, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  3582 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3601 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x10, x13, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  3583 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x8, x15, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3584 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3605 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x3, x13, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201003 //  3585 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x9, x15, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  3586 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3609 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x15, x15, #256
+  subs x12, x12, #1
+  b.ne 36b
+  .inst 0x00201001 //  3627 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #1344
+  .inst 0x0020102c //  3628 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  movk x6, #0xba5d, lsl #32
+  .inst 0x002011c6 //  3678 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
+  movz x13, #0x1040
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  3682 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3688 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xf800
   movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  3846 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
-  add x7, x0, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3805 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  add x3, x0, #0
-  movk x3, #0x3b00, lsl #48
-  .inst 0x002010a3 //  3859 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  3704 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  3683 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  3689 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  3684 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3690 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf07a
+  movk x16, #0x13, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3708 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1000
+  movk x3, #0x480, lsl #16
+  sub x9, x16, #68
+  sub x9, x9, #49, lsl #12
+  movz x14, #0x7
+  37: // for i0 < 7
+    .inst 0x00201103 //  3685 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x12, x3, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  3691 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x6, x3, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  3686 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x13, x3, #1088
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  3692 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  3712 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x3, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  3687 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #192
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  3693 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  3694 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  3695 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x9, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  3716 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x14, x14, #1
+  b.ne 37b
+  .inst 0x00201000 //  3748 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3749 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  movz x16, #0x1400
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  3757 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  movz x14, #0x38
+  movk x14, #0x3b0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3773 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
+  movz x3, #0x1040
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  3756 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //  3759 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  add x6, x14, #2044
+  add x6, x6, #29, lsl #12
+  .inst 0x00201246 //  3777 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
+  add x13, x16, #2048, lsl #12
+  .inst 0x0020110d //  3760 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  add x9, x3, #1024, lsl #12
+  .inst 0x00201109 //  3762 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  movk x6, #0xc830
+  .inst 0x00201246 //  3781 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
+  add x15, x3, #2048, lsl #12
+  .inst 0x0020110f //  3763 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  add x5, x16, #3072, lsl #12
+  .inst 0x00201105 //  3764 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  movk x6, #0xb82c
+  .inst 0x00201246 //  3785 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
+  movz x11, #0x10c0
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //  3765 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  3767 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  movz x7, #0x14c0
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  3768 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
+  movz x10, #0x1100
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  3769 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x1480
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  3770 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
+  add x3, x3, #3072, lsl #12
+  .inst 0x00201103 //  3772 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  movk x6, #0xa828
+  .inst 0x00201246 //  3789 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
+  add x8, x3, #1024, lsl #12
+  .inst 0x00201108 //  3774 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //  3775 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x9824
+  .inst 0x00201246 //  3793 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  add x13, x3, #2048, lsl #12
+  .inst 0x0020110d //  3776 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  add x9, x5, #3072, lsl #12
+  .inst 0x00201109 //  3778 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x8820
+  .inst 0x00201246 //  3797 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  add x15, x3, #3072, lsl #12
+  .inst 0x0020110f //  3779 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201105 //  3780 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x781c
+  .inst 0x00201246 //  3801 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  movk x3, #0x610, lsl #16
+  .inst 0x00201103 //  3782 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //  3783 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x6818
+  .inst 0x00201246 //  3805 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  add x11, x3, #1024, lsl #12
+  .inst 0x0020110b //  3784 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  add x7, x5, #2048, lsl #12
+  .inst 0x00201107 //  3786 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x5814
+  .inst 0x00201246 //  3810 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  add x10, x3, #2048, lsl #12
+  .inst 0x0020110a //  3787 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  add x14, x5, #3072, lsl #12
+  .inst 0x0020110e //  3788 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x4810
+  .inst 0x00201246 //  3815 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  add x8, x3, #3072, lsl #12
+  .inst 0x00201108 //  3790 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //  3791 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x380c
+  .inst 0x00201246 //  3820 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //  3792 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
+  movk x3, #0x710, lsl #16
+  .inst 0x00201103 //  3794 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
+  movk x6, #0x2808
+  .inst 0x00201246 //  3825 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  3795 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  3796 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
+  movk x6, #0x1804
+  .inst 0x00201246 //  3830 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  3798 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
+  sub x16, x6, #3910
+  .inst 0x00201250 //  3835 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  movk x6, #0xf000
+  movk x6, #0x3b3, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  3840 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
+  add x11, x0, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  3799 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  add x7, x0, #0
+  movk x7, #0x3b00, lsl #48
+  .inst 0x002010a7 //  3853 stz z59, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

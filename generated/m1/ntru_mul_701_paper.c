@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3673; 3804 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3673; 3798 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1164,3015 +1164,4028 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m1_body(uint64_t x0
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
   AMX(18, x6); //  1004 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x10c0, 0);
+  MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   983 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
+  AMX(8, x15); //   983 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   989 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
+  AMX(8, x12); //   989 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   984 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
+  AMX(8, x13); //   984 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   990 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf07a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1008 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x10, x9, -68);
-  ADD(x10, x10, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //   985 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //   991 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //   986 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //   992 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  1012 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x5, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //   987 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   993 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //   994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //   995 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  1016 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 384);
-  AMX(0, x16); //  1048 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1049 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1059 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1050 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1051 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1052 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1053 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1064 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1054 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1069 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1055 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1056 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1074 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1057 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1078 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1059 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1060 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1338);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1061 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1063 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1274);
-  AMX(0, x10); //  1064 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 512);
-  AMX(1, x6); //  1066 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1086 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1067 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1082 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x0, 0);
-  AMX(14, x5); //  1095 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1210);
-  ADD(x8, x2, 576);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x14); //  1068 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  1070 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1099 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x6, x14, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1071 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1073 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1103 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x13, x14, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1074 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    ADD(x16, x8, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1076 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  1107 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x9, x14, -192);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  1077 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    ADD(x7, x8, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1079 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1111 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 442);
-  AMX(0, x10); //  1104 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  AMX(1, x14); //  1106 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x5d, 32);
-  AMX(14, x8); //  1147 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1151 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1157 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x3, -2176);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1173 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1152 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1158 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1153 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1159 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
+  AMX(8, x16); //   990 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 5242880);
+  AMX(8, x5); //   985 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   991 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   986 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   992 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   987 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 11534336);
+  AMX(8, x8); //   993 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   994 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //   995 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   996 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
+  MOVZ(x12, 0xf13a, 0);
+  MOVK(x12, 0x14, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1177 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  1154 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x9, -4032);
-    ADD(x14, x14, -1044480);
-    AMX(8, x14); //  1160 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1155 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1161 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  1181 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x9, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x9, 192);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  1162 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1163 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x9, 1216);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  1164 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  1185 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x10));
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1217 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1218 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1219 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 384);
-  AMX(0, x14); //  1220 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x811, 16);
-  AMX(14, x8); //  1228 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1221 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1233 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1222 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1223 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1224 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 192);
-  AMX(1, x16); //  1225 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 256);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1226 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1238 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x15, 16);
-  AMX(14, x10); //  1243 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1247 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1226 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1228 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1229 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1227 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  ADD(x6, x2, 320);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1230 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 762);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1231 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1251 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x1, 64);
-  AMX(0, x16); //  1233 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x3, x3, 256);
-  AMX(1, x3); //  1234 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 896);
-  AMX(1, x10); //  1235 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 1338);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1236 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1238 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1239 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x12, -128);
-  AMX(14, x5); //  1252 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x12, -458752);
-  AMX(14, x7); //  1256 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1260 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x15, x13, 1146);
-  AMX(0, x15); //  1241 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x14, 192);
-  AMX(1, x11); //  1243 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1264 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x3, x9, -192);
-  AMX(0, x3); //  1244 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1268 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x13, 762);
-  AMX(0, x10); //  1246 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 1210);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1248 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1250 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x0, 384);
-  AMX(5, x14); //  1272 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1251 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 954);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1252 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1254 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x16, 262144);
-  AMX(14, x6); //  1273 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1082);
-  AMX(0, x15); //  1255 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x16, 128);
-  AMX(14, x11); //  1277 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x3, -128);
-  AMX(0, x3); //  1257 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1259 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x9, -576);
-  AMX(0, x9); //  1260 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x13, 384);
-  AMX(1, x13); //  1262 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1281 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  ADD(x8, x16, 320);
-  AMX(14, x8); //  1285 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x15, 16);
-  AMX(14, x5); //  1289 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x7, x2, 1280);
-  AMX(1, x7); //  1263 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x3, -192);
-  AMX(0, x6); //  1264 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 506);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1266 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1293 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1268 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 570);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  1269 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 698);
-  AMX(0, x10); //  1271 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1273 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1301 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1274 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x8, -131072);
-  AMX(14, x8); //  1305 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1309 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x17, 16);
-  AMX(14, x7); //  1313 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x15, 16);
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //  1317 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  1327 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1328 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x11, x16, -2176);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1343 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  1329 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf17a, 0);
-  MOVK(x16, 0x14, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1347 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  ADD(x9, x16, -324);
-  ADD(x9, x9, -266240);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  1321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1330 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  1331 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  1351 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x10, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  1323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x10, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  1332 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x10, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1324 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1333 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  1355 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
+  MOVZ(x13, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x15); //   997 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 960);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //   998 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //   999 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1008 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3904);
+    ADD(x10, x10, 3141632);
+    AMX(8, x10); //  1000 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  1001 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 832);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  1002 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 896);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  1003 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //  1012 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 3776);
+    ADD(x11, x11, 7335936);
+    AMX(8, x11); //  1005 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 3840);
+    ADD(x3, x3, 8384512);
+    AMX(8, x3); //  1006 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  1007 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //  1009 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, -264);
+    ADD(x5, x5, -270336);
+    AMX(18, x5); //  1016 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3648);
+    ADD(x10, x10, 11530240);
+    AMX(8, x10); //  1010 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1011 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 576);
+    ADD(x7, x7, 13631488);
+    AMX(8, x7); //  1013 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  1014 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //  1020 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 4032);
+    ADD(x11, x11, 15724544);
+    AMX(8, x11); //  1015 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x3, 0x100, 16);
+    ADD_REGISTER(x15, x15, x3);
+    ADD(x12, x12, -16);
+    ADD(x12, x12, -16384);
   } while (AGAIN(x13));
-  ADD(x3, x2, 0);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1384 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1385 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1386 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1387 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1388 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1389 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1390 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1391 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1392 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 128);
-  AMX(0, x6); //  1393 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1394 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1274);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1395 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x803, 16);
-  AMX(14, x11); //  1395 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1400 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1405 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1410 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1393 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1394 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1397 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1338);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1398 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1400 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1401 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1414 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  ADD(x15, x2, 448);
-  AMX(1, x15); //  1402 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1403 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1404 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x3, 16);
-  AMX(14, x3); //  1415 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1405 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1406 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1419 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1407 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x8, 826);
-  AMX(0, x8); //  1408 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1420 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x9, x9, -128);
-  AMX(0, x9); //  1410 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x12, 256);
-  AMX(1, x7); //  1411 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  AMX(14, x6); //  1424 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1018);
-  AMX(0, x15); //  1412 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x5, 16);
-  AMX(14, x12); //  1428 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1432 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x3, x5, -196608);
-  AMX(14, x3); //  1436 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1414 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x13, 192);
-  AMX(1, x13); //  1415 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 640);
-  AMX(1, x10); //  1416 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x7, 16);
-  AMX(14, x14); //  1440 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1210);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1417 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1444 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x9, 698);
-  AMX(0, x5); //  1419 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 890);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1421 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 896);
-  AMX(1, x7); //  1423 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1216);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1424 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x8, -64);
-  AMX(0, x15); //  1425 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x11, 192);
-  AMX(14, x12); //  1448 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  1452 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x2, 1088);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1427 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 954);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1428 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x0, 0);
-  AMX(14, x14); //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1460 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x11, x3, 64);
-  AMX(14, x11); //  1464 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 826);
-  AMX(0, x5); //  1430 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0xc0, 0);
-  AMX(14, x9); //  1468 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  ADD(x7, x2, 1152);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1432 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x12, 65536);
-  AMX(14, x6); //  1472 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 698);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1433 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 570);
-  AMX(0, x12); //  1435 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1437 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x10, -320);
-  AMX(0, x13); //  1438 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1440 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  1476 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x14, x8, 64);
-  AMX(14, x14); //  1480 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  1484 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1495 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1496 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x7, x14, -2176);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1512 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x6, 0xf13a, 0);
-  MOVK(x6, 0x1, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1516 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x12, 0xe036, 0);
-  MOVK(x12, 0x1, 48);
-  MOVZ(x16, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  1488 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x15, -4032);
-    ADD(x13, x13, -1044480);
-    AMX(8, x13); //  1497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1489 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x15, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  1498 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1520 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x15, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1490 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1491 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  1524 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x16));
-  ADD(x7, x0, 512);
-  AMX(5, x7); //  1589 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  ADD(x6, x1, 576);
-  AMX(0, x6); //  1552 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //  1562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1554 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 448);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  1556 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1558 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1560 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1561 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1581 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1562 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1563 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  1585 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 192);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  1564 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1565 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1590 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1567 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1594 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 64);
-  AMX(0, x16); //  1568 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  1569 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x10, 16);
-  AMX(14, x3); //  1598 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1570 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1571 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  1602 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 1338);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1572 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1574 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1606 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1274);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1575 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1577 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  1610 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1210);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1578 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1580 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1146);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1581 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1583 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  1618 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1082);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1584 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1586 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  1622 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1018);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1587 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1589 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  1626 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 954);
-  AMX(0, x15); //  1590 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1024);
-  AMX(1, x13); //  1592 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  1630 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 890);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1593 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  1634 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 826);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1596 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1638 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 762);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1599 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  1642 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 698);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1602 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  1646 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 634);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  1605 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0x5d, 32);
-  AMX(14, x11); //  1650 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1654 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1660 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x16, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1676 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1655 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1661 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1656 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1662 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0xf1ba, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1680 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x13, x14, 4194304);
-  MOVK(x15, 0xe036, 0);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  1657 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x13, 64);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  1663 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1658 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1664 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //  1684 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x13, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  1659 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 192);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  1665 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  1666 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x13, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  1667 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x15, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1688 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x6));
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1720 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1721 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1722 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x804, 16);
-  AMX(14, x13); //  1731 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 576);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  1723 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1724 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1725 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1741 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1726 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1727 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1728 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x7, 634);
-  AMX(0, x16); //  1729 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x11, -448);
-  AMX(0, x7); //  1731 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1732 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1746 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1729 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  1730 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x12, x1, 384);
-  AMX(0, x12); //  1733 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1750 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x15, 256);
-  AMX(1, x15); //  1734 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x8, -256);
-  AMX(0, x10); //  1735 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 320);
-  AMX(1, x8); //  1736 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1737 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1738 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1739 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  AMX(14, x7); //  1751 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1338);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1740 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 256);
-  AMX(0, x13); //  1742 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x6, 16);
-  AMX(14, x3); //  1755 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1743 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  AMX(14, x11); //  1759 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x15, x6, 128);
-  AMX(14, x15); //  1763 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 704);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1744 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1745 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x9, x9, 384);
-  AMX(1, x9); //  1746 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1747 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  1767 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1771 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  ADD(x7, x3, 192);
-  AMX(14, x7); //  1775 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1748 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x11, 196608);
-  AMX(14, x13); //  1779 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x3, x6, 131072);
-  AMX(14, x3); //  1783 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1210);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1749 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 1146);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1751 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 832);
-  AMX(1, x15); //  1753 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 1018);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1755 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1757 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1758 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 826);
-  AMX(0, x6); //  1759 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 1082);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1761 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x1, 16);
-  AMX(14, x7); //  1787 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  ADD(x5, x13, 128);
-  AMX(14, x5); //  1791 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 762);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1763 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x12, -256);
-  AMX(0, x3); //  1765 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x14, 192);
-  AMX(1, x12); //  1767 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  AMX(1, x11); //  1768 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 698);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1769 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1771 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1795 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1799 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 890);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1772 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x7, 192);
-  AMX(14, x6); //  1803 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1774 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  1807 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //  1811 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1815 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  1819 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  1829 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1830 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1823 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1831 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x5, -2496);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1845 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0xf1ba, 0);
-  MOVK(x8, 0x7, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1849 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  ADD(x14, x12, 5242880);
-  MOVZ(x6, 0xe036, 0);
-  MOVK(x6, 0x1, 48);
-  MOVZ(x16, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  1824 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x14, -4032);
-    ADD(x9, x9, -1044480);
-    AMX(8, x9); //  1832 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1825 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x14, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1833 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  1853 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x14, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x14, 192);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  1834 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  1827 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x14, 1216);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1857 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x16));
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1887 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1888 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 128);
-  AMX(1, x16); //  1889 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 640);
-  AMX(0, x14); //  1890 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1891 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x813, 16);
-  AMX(14, x7); //  1898 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  1903 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1892 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1893 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 896);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  1894 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1895 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1896 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1896 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  ADD(x10, x1, 64);
-  AMX(0, x10); //  1897 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1898 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x16, 16);
-  AMX(14, x16); //  1908 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1897 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1913 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1899 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1917 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  1921 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x13, x8, -320);
-  AMX(0, x13); //  1900 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 320);
-  AMX(1, x3); //  1901 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1902 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1903 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1274);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1904 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1906 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1907 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 384);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1908 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x12, 16);
-  AMX(14, x9); //  1922 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x7, x10, -64);
-  AMX(0, x7); //  1909 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 448);
-  AMX(1, x5); //  1910 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1911 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1912 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x9, 448);
-  AMX(14, x3); //  1926 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x12, x10, 634);
-  AMX(0, x12); //  1913 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  1930 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1915 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x15, x14, 192);
-  AMX(1, x15); //  1916 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1934 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x8, x3, 131072);
-  AMX(14, x8); //  1938 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x14, x6, 128);
-  AMX(1, x14); //  1917 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x10, -196608);
-  AMX(14, x9); //  1942 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1338);
-  AMX(0, x7); //  1918 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x16, 256);
-  AMX(14, x5); //  1946 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x6, x11, 1210);
-  AMX(0, x6); //  1920 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 954);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1922 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x9, -128);
-  AMX(14, x3); //  1950 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  ADD(x12, x14, 192);
-  AMX(1, x12); //  1924 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x10, 131072);
-  AMX(14, x16); //  1954 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1146);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1925 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x5, -192);
-  AMX(14, x15); //  1958 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1927 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x15, -65536);
-  AMX(14, x14); //  1962 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x9, x2, 1024);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1928 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1082);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1929 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  1966 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x5, x6, -320);
-  AMX(0, x5); //  1931 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x11, -320);
-  AMX(0, x6); //  1933 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1152);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1935 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x9, 320);
-  AMX(1, x3); //  1936 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x12, 448);
-  AMX(1, x12); //  1937 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 640);
-  AMX(5, x11); //  1970 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 762);
-  AMX(0, x15); //  1938 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1088);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1940 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //  1971 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1975 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  1979 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  AMX(14, x16); //  1983 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  1987 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1997 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x6, x14, -2240);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2013 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  1998 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  1999 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf0ba, 0);
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2017 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  ADD(x11, x13, 3145728);
-  ADD(x15, x12, -132);
-  ADD(x15, x15, -462848);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  1991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  1992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x11, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2001 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x11, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 192);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  1994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1216);
-    ADD(x6, x6, 7340032);
-    AMX(8, x6); //  2003 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x10));
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2054 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2055 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2056 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x806, 16);
-  AMX(14, x14); //  2065 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  2057 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2058 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2059 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  2070 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  2075 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2060 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2061 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2080 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x12, x15, -128);
-  AMX(0, x12); //  2062 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x9, 128);
-  AMX(1, x10); //  2063 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  AMX(14, x8); //  2084 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x11, x15, -512);
-  AMX(0, x11); //  2064 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2065 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  2063 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2064 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2066 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2088 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x5, 512);
-  AMX(1, x16); //  2067 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2069 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 512);
-  AMX(1, x13); //  2070 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2071 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 384);
-  AMX(0, x10); //  2072 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2073 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2074 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2089 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x9, x7, 128);
-  AMX(1, x9); //  2075 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  AMX(14, x3); //  2093 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  ADD(x7, x14, -327680);
-  AMX(14, x7); //  2097 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x4, 16);
-  AMX(14, x15); //  2101 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2105 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 960);
-  AMX(1, x5); //  2076 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 64);
-  AMX(0, x6); //  2077 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2078 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  2109 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  AMX(14, x10); //  2113 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1338);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2079 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x9, 448);
-  AMX(1, x11); //  2081 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(0, x1); //  2082 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  2117 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2084 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1274);
-  AMX(0, x3); //  2085 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x12, -192);
-  AMX(14, x7); //  2121 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x180, 0);
-  AMX(14, x15); //  2125 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1146);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2087 ldx x1, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x13, 384);
-  AMX(1, x5); //  2089 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2090 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 1018);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2091 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x9, 320);
-  AMX(1, x12); //  2093 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2094 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 954);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2095 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2097 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2098 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 1210);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2099 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x2, 16);
-  AMX(14, x3); //  2129 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2133 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  ADD(x15, x9, -128);
-  AMX(0, x15); //  2101 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x3, 448);
-  AMX(14, x16); //  2137 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  2141 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2145 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 826);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2103 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 890);
-  AMX(0, x12); //  2105 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x0, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  2149 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  MOVZ(x11, 0x40, 0);
-  AMX(14, x11); //  2150 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  MOVK(x7, 0x100, 0);
-  MOVK(x7, 0x5d, 32);
-  AMX(14, x7); //  2154 mac16 z[0::2] += x[64] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2164 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2165 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2166 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf800, 0);
-  MOVK(x3, 0x3, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2182 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  ADD(x15, x5, -3974);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2186 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  2158 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x16, -4032);
-    ADD(x13, x13, -1044480);
-    AMX(8, x13); //  2167 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2159 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 1088);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2168 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x11, x16, 128);
-    ADD(x11, x11, 4194304);
-    AMX(8, x11); //  2160 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 192);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2169 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2161 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x6));
-  ADD(x3, x1, 832);
-  AMX(0, x3); //  2221 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2222 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //  2232 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2223 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x16, x0, 768);
-  AMX(5, x16); //  2259 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2224 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  2237 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 704);
-  ADD(x5, x2, 128);
-  MOVZ(x11, 0x10, 16);
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x12, 16);
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x13, 16);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x8); //  2225 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x5); //  2226 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2242 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x8, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2227 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x3, x5, 64);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  2228 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2247 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x15, x8, -128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  2229 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x6, x5, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2230 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2251 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x8, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  2231 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2232 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2255 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 1338);
-  AMX(0, x10); //  2249 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 896);
-  AMX(1, x8); //  2251 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1274);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2252 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2254 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1210);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  2255 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2257 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1146);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2258 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1088);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2260 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1082);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2261 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2263 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  2308 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1018);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2264 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2266 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  2312 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 954);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2267 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  2269 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2316 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 890);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2270 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1344);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2272 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  2320 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2324 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2330 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x10, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2346 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  2325 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2331 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  2326 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2332 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf03a, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2350 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x3, x14, 6291456);
-  ADD(x15, x12, -4);
-  ADD(x15, x15, -135168);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  2327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x3, 64);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x3, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  2328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1088);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //  2354 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x3, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x3, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2335 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  2336 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 1216);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2337 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  2358 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x7));
-  ADD(x9, x1, 896);
-  AMX(0, x9); //  2390 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2391 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //  2401 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x0, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  2428 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 832);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2392 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2393 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2394 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2395 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2406 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  2411 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 704);
-  ADD(x8, x2, 192);
-  MOVZ(x11, 0x0, 0);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  MOVZ(x9, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x10); //  2396 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  2397 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x10, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2398 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x7, x8, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2399 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x3, x10, -128);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  2400 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x6, x8, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2401 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x10, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  2402 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x14, x8, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2403 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2429 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x9));
-  ADD(x9, x1, 1338);
-  AMX(0, x9); //  2420 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  AMX(1, x10); //  2422 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2465 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1274);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2423 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2425 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2469 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1210);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  2426 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1088);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2428 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2473 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1146);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2429 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2431 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2477 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1082);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2432 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2434 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  2481 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1018);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2435 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  2437 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  2485 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 954);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  2438 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2440 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x6, 16);
-  MOVK(x3, 0x5d, 32);
-  AMX(14, x3); //  2489 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2493 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  2499 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x7, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2515 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2494 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2495 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2501 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf1fa, 0);
-  MOVK(x11, 0x1, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2519 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x8, x6, 7340032);
-  MOVZ(x12, 0xe036, 0);
-  MOVK(x12, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x8); //  2496 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x8, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  2502 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x8, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2497 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x8, 1088);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  2523 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x8, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x8, 192);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  2504 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x8, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2505 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  2506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2527 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x8, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x15));
-  ADD(x10, x0, 896);
-  AMX(5, x10); //  2597 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x11, 0x3810, 16);
-  AMX(14, x11); //  2570 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 960);
-  ADD(x8, x2, 0);
-  MOVZ(x7, 0x10, 16);
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVZ(x6, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x15); //  2561 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  2562 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x15, -64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  2563 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x5, x8, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2564 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x15, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2565 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x9, x8, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  2566 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2585 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x10, x15, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2567 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x11, x8, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2568 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2589 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x6));
-  ADD(x6, x1, 1338);
-  AMX(0, x6); //  2594 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //  2596 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2642 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1274);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2598 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1088);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2600 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2646 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1210);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2601 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2603 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2650 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1146);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2604 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2606 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2654 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1082);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  2607 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2609 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x100, 0);
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1038 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x711a, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2658 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1018);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2611 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1344);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1041 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1046 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x6, x15, -264);
+  ADD(x6, x6, -270336);
+  AMX(18, x6); //  1051 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1039 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1040 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1042 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1043 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1044 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1045 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  1059 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x15, 0x310a, 0);
+  AMX(18, x15); //  1064 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //  1047 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  1048 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1040 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1041 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1049 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1050 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x806, 16);
+  AMX(14, x5); //  1055 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x13, -192);
+  AMX(0, x10); //  1043 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1044 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1045 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1046 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 320);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  2613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x15, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  2662 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  2666 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2672 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x16, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2688 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2667 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  2673 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2668 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2674 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf1ba, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2692 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x6, x13, 4194304);
-  MOVK(x11, 0xe036, 0);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  2669 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  2675 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2670 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  2696 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x6, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  2677 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x6, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2678 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  2679 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2700 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x11, x11, -8);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x15));
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  2770 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x1, 1024);
-  AMX(0, x12); //  2733 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2734 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2743 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 960);
-  ADD(x7, x2, 64);
-  MOVZ(x8, 0x0, 0);
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x1, 16);
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
+  AMX(0, x8); //  1047 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1060 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x12, 128);
+  AMX(1, x11); //  1048 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1065 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
   MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x3, 16);
-  MOVZ(x5, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x6); //  2735 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x7); //  2736 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2748 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x14, x6, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  2737 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x7, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2738 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2753 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x6, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2739 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x10, x7, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2740 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2758 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x6, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2741 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x7, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2742 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2762 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x7, x7, 256);
-  } while (AGAIN(x5));
-  ADD(x5, x1, 1338);
-  AMX(0, x5); //  2767 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1088);
-  AMX(1, x6); //  2769 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2815 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1274);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2771 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2773 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2819 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1210);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2774 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2776 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2823 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1146);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2777 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2779 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2827 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1082);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2780 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2782 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x3, 0x6, 16);
+  AMX(14, x3); //  1069 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1049 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1050 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x100, 0);
   MOVK(x6, 0x4, 16);
-  MOVK(x6, 0x5d, 32);
-  AMX(14, x6); //  2831 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  2835 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2841 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x5, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2857 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  2836 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2842 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2837 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2843 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf17a, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2861 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x12, x13, 5242880);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x12); //  2838 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x5, x12, -4032);
-    ADD(x5, x5, -1044480);
-    AMX(8, x5); //  2844 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x12, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  2839 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x12, 1088);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  2865 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x12, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x12, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  2846 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2847 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x12, 1216);
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  2848 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x3, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2869 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x15));
-  ADD(x11, x0, 1024);
-  AMX(5, x11); //  2939 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x10, x1, 1088);
-  AMX(0, x10); //  2902 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2903 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //  2912 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2904 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2905 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  2917 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 960);
-  ADD(x3, x2, 128);
-  MOVZ(x7, 0x10, 16);
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x12, 16);
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x13, 16);
-  MOVZ(x13, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x8); //  2906 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x3); //  2907 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2922 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x8, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2908 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x11, x3, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2909 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2927 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x8, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2910 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2911 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2931 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x8, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2912 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x5, x3, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  2913 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2935 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x3, x3, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 1338);
-  AMX(0, x13); //  2940 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  AMX(1, x8); //  2942 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2988 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1274);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2943 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2945 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2992 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1210);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2946 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2948 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2996 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1146);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2949 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2951 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  3000 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  3004 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  3010 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x14, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3026 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3005 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  3011 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  3006 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  3012 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf13a, 0);
-  MOVK(x11, 0x16, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3030 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  ADD(x14, x11, -260);
-  ADD(x14, x14, -397312);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  3007 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3013 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x10, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  3008 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //  3034 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x10, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 192);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  3015 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x10, 1152);
-    ADD(x7, x7, 6291456);
-    AMX(8, x7); //  3016 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x10, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  3017 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x14, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  3038 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x15));
-  ADD(x6, x0, 1088);
+  AMX(14, x6); //  1073 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1052 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1053 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x2086, 0);
+  MOVK(x9, 0x12, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1077 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1054 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 1338);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1051 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1053 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1054 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1055 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  1078 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x9, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //  1095 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1056 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x0, 320);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  3108 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x11, x1, 1152);
-  AMX(0, x11); //  3071 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3072 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  3081 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3073 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  3074 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  3086 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  3075 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  3076 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  AMX(5, x6); //  1108 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1274);
+  AMX(0, x16); //  1057 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //  1059 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1060 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1083 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1087 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  1091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1210);
+  ADD(x5, x2, 576);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
   MOVZ(x13, 0x80, 0);
   MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  3091 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 960);
-  ADD(x7, x2, 192);
-  MOVZ(x3, 0x0, 0);
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  MOVZ(x6, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x11); //  1061 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //  1063 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x16, x11, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1065 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    ADD(x10, x5, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1067 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x11, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1068 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1070 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x7, x11, -192);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1071 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1073 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x11, x11, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 442);
+  AMX(0, x6); //  1099 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //  1101 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x5d, 32);
+  AMX(14, x5); //  1145 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1149 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1155 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1171 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1150 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1156 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1151 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1157 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x16, 7340032);
+  AMX(8, x7); //  1152 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1158 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1153 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1159 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1154 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 9437184);
+  AMX(8, x5); //  1160 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1161 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1162 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x510, 16);
+  AMX(8, x3); //  1163 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  MOVZ(x9, 0xf13a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x10); //  1164 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1165 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  1166 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  1175 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //  1167 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //  1168 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 832);
+    ADD(x6, x6, 7340032);
+    AMX(8, x6); //  1169 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1170 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  1179 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x10, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1172 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 3840);
+    ADD(x16, x16, 8384512);
+    AMX(8, x16); //  1173 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 704);
+    ADD(x3, x3, 11534336);
+    AMX(8, x3); //  1174 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1176 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -264);
+    ADD(x7, x7, -270336);
+    AMX(18, x7); //  1183 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //  1177 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //  1178 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 576);
+    ADD(x6, x6, 15728640);
+    AMX(8, x6); //  1180 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //  1181 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  1187 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 3328);
+    ADD(x8, x8, 6287360);
+    AMX(8, x8); //  1182 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x16, 0x100, 16);
+    ADD_REGISTER(x10, x10, x16);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1205 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //  1206 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1207 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x711a, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1208 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1209 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1210 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //  1211 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1212 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x3, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1213 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  1214 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //  1215 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x5012, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1218 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  1216 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  1217 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x8, 380);
+  ADD(x10, x10, 389120);
+  AMX(18, x10); //  1226 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x3, 0x310a, 0);
+  AMX(18, x3); //  1231 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1209 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1210 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //  1222 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x14, x13, 64);
+  AMX(1, x14); //  1211 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //  1219 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1212 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1227 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1220 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1221 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1232 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1215 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1216 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1217 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x3, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //  1237 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1002, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1250 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x0, 384);
+  AMX(5, x13); //  1263 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1233 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1219 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1220 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1238 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x11, x15, -128);
+  AMX(0, x11); //  1221 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1222 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x14, -64);
+  AMX(14, x8); //  1242 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 192);
+  AMX(1, x16); //  1223 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x14, 196608);
+  AMX(14, x15); //  1246 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1224 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 384);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1225 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  1251 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1226 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1338);
+  AMX(0, x14); //  1227 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 512);
+  AMX(1, x12); //  1229 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 1274);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1230 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 762);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1232 ldx x1, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1234 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x15, 128);
+  AMX(14, x16); //  1255 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10, 16);
+  AMX(14, x15); //  1259 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1235 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1210);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  1236 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1238 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1239 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 1082);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1240 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 954);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1242 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1244 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1264 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1268 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1018);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1245 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1146);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  1247 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1249 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1250 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1024);
+  AMX(1, x12); //  1251 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 890);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1252 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 826);
+  AMX(0, x11); //  1254 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1256 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1272 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x8); //  1276 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1280 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x9); //  1284 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x3, x16, 327680);
+  AMX(14, x3); //  1288 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1257 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1258 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 698);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1259 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x5, 192);
+  AMX(1, x6); //  1261 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 634);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1262 ldx x3, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 570);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1264 ldx x4, [a+570]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1266 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 506);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1267 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1344);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //  1269 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1308 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  1312 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1322 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1323 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1316 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1339 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1317 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1318 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1319 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1324 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1325 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1326 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //  1327 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1320 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1328 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  1321 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x6, 14680064);
+  AMX(8, x12); //  1329 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1330 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x510, 16);
+  MOVZ(x5, 0xf13a, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x11); //  1331 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 960);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  1332 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x11, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  1333 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  1343 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x11, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //  1334 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  1335 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x11, 832);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  1336 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 896);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1337 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x5, -132);
+    ADD(x13, x13, -135168);
+    AMX(18, x13); //  1347 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x11, 3776);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //  1338 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x11, 3840);
+    ADD(x12, x12, 8384512);
+    AMX(8, x12); //  1340 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  1341 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //  1342 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x5, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //  1351 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x11, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //  1344 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1345 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x3, x11, 576);
+    ADD(x3, x3, 13631488);
+    AMX(8, x3); //  1346 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 640);
+    ADD(x15, x15, 14680064);
+    AMX(8, x15); //  1348 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x5, 116);
+    ADD(x13, x13, 118784);
+    AMX(18, x13); //  1355 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x11, 4032);
+    ADD(x14, x14, 15724544);
+    AMX(8, x14); //  1349 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x12, 0x100, 16);
+    ADD_REGISTER(x11, x11, x12);
+    ADD(x5, x5, -16);
+    ADD(x5, x5, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  1372 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1373 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1374 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x711a, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1375 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //  1376 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //  1377 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1378 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1379 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x6, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //  1380 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1381 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1382 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x6, -264);
+  ADD(x14, x14, -270336);
+  AMX(18, x14); //  1385 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //  1383 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1384 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 116);
+  ADD(x11, x11, 118784);
+  AMX(18, x11); //  1393 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x6, 0x310a, 0);
+  AMX(18, x6); //  1398 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1376 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1377 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x806, 16);
+  AMX(14, x10); //  1389 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x7, x16, 64);
+  AMX(1, x7); //  1378 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //  1386 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x1, 448);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1379 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  1394 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  1387 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1388 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1399 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1382 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1383 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1384 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x6, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1404 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x5, x6, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //  1417 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  1430 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1400 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1386 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1387 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x15, x8, -128);
+  AMX(0, x15); //  1388 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1389 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x7, -64);
+  AMX(14, x14); //  1409 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x12, x11, 192);
+  AMX(1, x12); //  1390 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 196608);
+  AMX(14, x8); //  1413 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1391 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1392 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1418 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1393 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  AMX(0, x1); //  1394 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 512);
+  AMX(1, x7); //  1395 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1338);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1396 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 826);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  1398 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1400 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x13, x8, 128);
+  AMX(14, x13); //  1422 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x0, 0);
+  AMX(14, x12); //  1426 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1401 ldy y1, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1274);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1402 ldx x2, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1404 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1405 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1146);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1406 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1018);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1408 ldx x6, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 768);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  1410 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1431 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1435 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1082);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1411 ldx x5, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1210);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1413 ldx x3, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1415 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1416 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1024);
+  AMX(1, x7); //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 954);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1418 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 890);
+  AMX(0, x3); //  1420 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1422 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1439 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x14); //  1443 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  1447 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x5); //  1451 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x13, 327680);
+  AMX(14, x11); //  1455 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x12); //  1459 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1423 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1424 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 762);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1425 ldx x2, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x15, 192);
+  AMX(1, x9); //  1427 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 698);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  1428 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 634);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1430 ldx x4, [a+634]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1463 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1467 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1432 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1471 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 570);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1433 ldx x5, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1435 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1475 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x5, 16);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //  1479 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1489 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1490 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1483 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x6, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1506 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  1484 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1485 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1486 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1491 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1492 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  1493 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1494 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  1487 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1495 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //  1488 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x9, 14680064);
+  AMX(8, x7); //  1496 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1497 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x500, 16);
+  MOVZ(x15, 0xf13a, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x1, 48);
+  MOVZ(x14, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x3); //  1498 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1499 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1500 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  1510 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x3, 3904);
+    ADD(x10, x10, 5238784);
+    AMX(8, x10); //  1501 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 3968);
+    ADD(x5, x5, 4190208);
+    AMX(8, x5); //  1502 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  1503 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 896);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  1504 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, -132);
+    ADD(x6, x6, -135168);
+    AMX(18, x6); //  1514 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x3, 3776);
+    ADD(x16, x16, 9433088);
+    AMX(8, x16); //  1505 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 3840);
+    ADD(x7, x7, 8384512);
+    AMX(8, x7); //  1507 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  1508 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1509 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, -264);
+    ADD(x8, x8, -270336);
+    AMX(18, x8); //  1518 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x3, 3648);
+    ADD(x10, x10, 13627392);
+    AMX(8, x10); //  1511 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 3712);
+    ADD(x5, x5, 12578816);
+    AMX(8, x5); //  1512 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  1513 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 640);
+    ADD(x12, x12, 14680064);
+    AMX(8, x12); //  1515 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 116);
+    ADD(x6, x6, 118784);
+    AMX(18, x6); //  1522 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x5, 320);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  1516 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x7, 0x100, 16);
+    ADD_REGISTER(x3, x3, x7);
+    ADD(x15, x15, -16);
+    ADD(x15, x15, -16384);
+  } while (AGAIN(x14));
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //  1539 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //  1540 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  1541 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1542 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1543 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  1544 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  1545 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1546 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1547 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1548 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  1549 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x5012, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1552 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1550 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  1551 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x16, 380);
+  ADD(x3, x3, 389120);
+  AMX(18, x3); //  1560 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x310a, 0);
+  AMX(18, x9); //  1565 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1543 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1544 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x816, 16);
+  AMX(14, x8); //  1556 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x10, x13, 64);
+  AMX(1, x10); //  1545 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x780, 16);
+  AMX(8, x5); //  1553 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1546 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1561 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7a0, 16);
+  AMX(8, x12); //  1554 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1555 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //  1566 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1549 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1550 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //  1551 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x9, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1571 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1002, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1584 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x0, 512);
+  AMX(5, x13); //  1597 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1567 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1553 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1554 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  1572 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x14, -128);
+  AMX(0, x12); //  1555 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1556 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x10, -64);
+  AMX(14, x16); //  1576 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x3, 192);
+  AMX(1, x7); //  1557 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x10, 196608);
+  AMX(14, x14); //  1580 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  1558 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1559 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  1585 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1560 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 64);
+  AMX(0, x10); //  1561 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 512);
+  AMX(1, x5); //  1562 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1563 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 890);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1564 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x14, 128);
+  AMX(14, x7); //  1589 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x10, 16);
+  AMX(14, x14); //  1593 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 576);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1567 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1338);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1568 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1570 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1571 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 1210);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1572 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1082);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1574 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1576 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1598 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1602 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1146);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1577 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1274);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1579 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1581 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1582 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1024);
+  AMX(1, x5); //  1583 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1018);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1584 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 954);
+  AMX(0, x12); //  1586 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1588 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1606 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1610 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x15, 16);
+  AMX(14, x3); //  1614 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1618 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x7, 327680);
+  AMX(14, x9); //  1622 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x14); //  1626 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1589 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1590 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 826);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1591 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x6, 192);
+  AMX(1, x11); //  1593 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 762);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1594 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 698);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1596 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1630 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x7); //  1634 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x2, 1216);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1598 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1638 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 634);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1599 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1601 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  1642 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  1646 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //  1656 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1657 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1650 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1673 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1651 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1652 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1653 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  1658 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1659 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //  1660 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1661 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1654 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1662 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //  1655 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x11, 14680064);
+  AMX(8, x5); //  1663 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1664 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x510, 16);
+  MOVZ(x6, 0xf13a, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x12); //  1665 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x12, 960);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  1666 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  1667 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  1677 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 3904);
+    ADD(x8, x8, 3141632);
+    AMX(8, x8); //  1668 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 3968);
+    ADD(x15, x15, 4190208);
+    AMX(8, x15); //  1669 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 832);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  1670 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 896);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  1671 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, -132);
+    ADD(x13, x13, -135168);
+    AMX(18, x13); //  1681 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x12, 3776);
+    ADD(x10, x10, 7335936);
+    AMX(8, x10); //  1672 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 3840);
+    ADD(x5, x5, 8384512);
+    AMX(8, x5); //  1674 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 704);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  1675 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x12, 768);
+    ADD(x7, x7, 10485760);
+    AMX(8, x7); //  1676 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, -264);
+    ADD(x3, x3, -270336);
+    AMX(18, x3); //  1685 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 3648);
+    ADD(x8, x8, 11530240);
+    AMX(8, x8); //  1678 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 3712);
+    ADD(x15, x15, 12578816);
+    AMX(8, x15); //  1679 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 576);
+    ADD(x9, x9, 13631488);
+    AMX(8, x9); //  1680 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  1682 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 116);
+    ADD(x13, x13, 118784);
+    AMX(18, x13); //  1689 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x12, 4032);
+    ADD(x10, x10, 15724544);
+    AMX(8, x10); //  1683 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x5, 0x100, 16);
+    ADD_REGISTER(x12, x12, x5);
+    ADD(x6, x6, -16);
+    ADD(x6, x6, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //  1706 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  1707 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //  1708 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x711a, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1709 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1710 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x750, 16);
+  AMX(8, x3); //  1711 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  1712 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  1713 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1714 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1715 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  1716 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x11, -264);
+  ADD(x10, x10, -270336);
+  AMX(18, x10); //  1719 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  1717 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //  1718 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x11, 116);
+  ADD(x12, x12, 118784);
+  AMX(18, x12); //  1727 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x310a, 0);
+  AMX(18, x11); //  1732 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 640);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1710 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1711 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x806, 16);
+  AMX(14, x3); //  1723 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 64);
+  AMX(1, x8); //  1712 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  1720 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1713 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVK(x3, 0x5, 16);
+  AMX(14, x3); //  1728 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //  1721 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  1722 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1733 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1716 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1717 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1718 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x11, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1738 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x6, x11, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1751 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1764 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1734 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1720 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1721 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  AMX(14, x3); //  1739 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x14, x16, -128);
+  AMX(0, x14); //  1722 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1723 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x8, -64);
+  AMX(14, x10); //  1743 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x5, x12, 192);
+  AMX(1, x5); //  1724 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x8, 196608);
+  AMX(14, x16); //  1747 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1725 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1726 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1752 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1727 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 128);
+  AMX(0, x8); //  1728 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 512);
+  AMX(1, x15); //  1729 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1730 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 954);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1731 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1733 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x16, 128);
+  AMX(14, x5); //  1756 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x0, 0);
+  AMX(14, x16); //  1760 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1734 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1735 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1736 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1737 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1274);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1738 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1146);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1740 ldx x6, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1742 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1765 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  1769 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1210);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1743 ldx x5, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1338);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1745 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1747 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1748 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  1749 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1082);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1750 ldx x7, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 1018);
+  AMX(0, x14); //  1752 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 960);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1773 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //  1777 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1781 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1785 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x5, 327680);
+  AMX(14, x11); //  1789 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1793 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1755 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1756 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 890);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1757 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x13, 192);
+  AMX(1, x9); //  1759 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 826);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1760 ldx x3, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 762);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1762 ldx x4, [a+762]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1797 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x5); //  1801 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1764 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1805 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 698);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1765 ldx x5, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1767 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1809 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x5d, 32);
+  AMX(14, x7); //  1813 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  1823 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1824 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1817 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x6, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1840 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1818 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1819 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1820 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  1825 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1826 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1827 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1828 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //  1821 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1829 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1822 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 14680064);
+  AMX(8, x15); //  1830 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1831 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x500, 16);
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x10, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x14); //  1832 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 960);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  1833 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1834 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  1844 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x14, 3904);
+    ADD(x3, x3, 5238784);
+    AMX(8, x3); //  1835 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 3968);
+    ADD(x6, x6, 4190208);
+    AMX(8, x6); //  1836 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  1837 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 896);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  1838 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, -132);
+    ADD(x7, x7, -135168);
+    AMX(18, x7); //  1848 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x14, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1839 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 3840);
+    ADD(x15, x15, 8384512);
+    AMX(8, x15); //  1841 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  1842 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 768);
+    ADD(x5, x5, 10485760);
+    AMX(8, x5); //  1843 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, -264);
+    ADD(x12, x12, -270336);
+    AMX(18, x12); //  1852 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x14, 3648);
+    ADD(x3, x3, 13627392);
+    AMX(8, x3); //  1845 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 3712);
+    ADD(x6, x6, 12578816);
+    AMX(8, x6); //  1846 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  1847 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 640);
+    ADD(x16, x16, 14680064);
+    AMX(8, x16); //  1849 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 116);
+    ADD(x7, x7, 118784);
+    AMX(18, x7); //  1856 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 384);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  1850 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x15, 0x100, 16);
+    ADD_REGISTER(x14, x14, x15);
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+  } while (AGAIN(x10));
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  1873 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  1874 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1875 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1876 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1877 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1878 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(8, x3); //  1879 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //  1880 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  1881 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1882 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1883 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x5012, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1886 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  1884 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1885 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x14, x8, 380);
+  ADD(x14, x14, 389120);
+  AMX(18, x14); //  1894 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x9, 0x310a, 0);
+  AMX(18, x9); //  1899 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1877 ldx x6, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1878 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x816, 16);
+  AMX(14, x12); //  1890 mac16 z[1::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x3, x5, 64);
+  AMX(1, x3); //  1879 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  1887 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1880 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1895 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1888 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  1889 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1900 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1883 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1884 ldx x4, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1885 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x9, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1905 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1918 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x5, x0, 640);
+  AMX(5, x5); //  1931 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x14, 16);
+  AMX(14, x3); //  1901 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1887 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1888 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1906 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x10, -128);
+  AMX(0, x16); //  1889 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1890 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x3, -64);
+  AMX(14, x8); //  1910 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x15, x14, 192);
+  AMX(1, x15); //  1891 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x3, 196608);
+  AMX(14, x10); //  1914 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1892 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1893 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1919 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1894 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  AMX(0, x3); //  1895 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1896 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1897 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1018);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1898 ldx x1, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1900 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x10, 128);
+  AMX(14, x15); //  1923 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x10, 16);
+  AMX(14, x10); //  1927 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1901 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1902 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1903 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 704);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1904 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1338);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1905 ldx x4, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1210);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1907 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1909 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1932 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  1936 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1274);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1910 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1912 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1913 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 896);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1914 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1024);
+  AMX(1, x6); //  1915 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1146);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1916 ldx x7, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 1082);
+  AMX(0, x16); //  1918 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1920 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1940 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  1944 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //  1948 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1952 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x15, 327680);
+  AMX(14, x9); //  1956 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x10); //  1960 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x2, 1280);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1921 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1922 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 954);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1923 ldx x2, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x7, 192);
+  AMX(1, x11); //  1925 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 890);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1926 ldx x3, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 826);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1928 ldx x4, [a+826]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  1964 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1968 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x14, x2, 1216);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1930 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1972 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 762);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1931 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1933 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  1976 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x15, 16);
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //  1980 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //  1990 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1991 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1984 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2007 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1985 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  1986 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1987 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1992 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1993 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1994 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  1995 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(8, x10); //  1988 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  1996 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //  1989 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x11, 14680064);
+  AMX(8, x6); //  1997 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  1998 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x510, 16);
+  MOVZ(x7, 0xf13a, 0);
+  MOVK(x7, 0x14, 16);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x16); //  1999 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 960);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  2000 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  2001 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  2011 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x16, 3904);
+    ADD(x12, x12, 3141632);
+    AMX(8, x12); //  2002 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 3968);
+    ADD(x13, x13, 4190208);
+    AMX(8, x13); //  2003 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 832);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  2004 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 896);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2005 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x7, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  2015 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x16, 3776);
+    ADD(x3, x3, 7335936);
+    AMX(8, x3); //  2006 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 3840);
+    ADD(x6, x6, 8384512);
+    AMX(8, x6); //  2008 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 704);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  2009 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 768);
+    ADD(x15, x15, 10485760);
+    AMX(8, x15); //  2010 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x7, -264);
+    ADD(x14, x14, -270336);
+    AMX(18, x14); //  2019 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x16, 3648);
+    ADD(x12, x12, 11530240);
+    AMX(8, x12); //  2012 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 3712);
+    ADD(x13, x13, 12578816);
+    AMX(8, x13); //  2013 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 576);
+    ADD(x9, x9, 13631488);
+    AMX(8, x9); //  2014 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 640);
+    ADD(x10, x10, 14680064);
+    AMX(8, x10); //  2016 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x7, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  2023 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x16, 4032);
+    ADD(x3, x3, 15724544);
+    AMX(8, x3); //  2017 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x6, 0x100, 16);
+    ADD_REGISTER(x16, x16, x6);
+    ADD(x7, x7, -16);
+    ADD(x7, x7, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  2040 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  2041 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  2042 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x711a, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2043 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //  2044 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  2045 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  2046 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //  2047 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  2048 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x780, 16);
+  AMX(8, x10); //  2049 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  2050 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x11, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //  2053 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  2051 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  2052 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x11, 116);
+  ADD(x16, x16, 118784);
+  AMX(18, x16); //  2061 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x11, 0x310a, 0);
+  AMX(18, x11); //  2066 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2044 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2045 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x806, 16);
+  AMX(14, x14); //  2057 mac16 z[0::2] = x[384] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x12, x15, 64);
+  AMX(1, x12); //  2046 ldy y4, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  2054 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2047 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  2062 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  2055 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //  2056 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  2067 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2050 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2051 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2052 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x11, -132);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //  2072 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x7, x11, -132);
+  ADD(x7, x7, -135168);
+  AMX(18, x7); //  2085 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  2098 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  2068 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2054 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  2055 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  2073 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x10, x8, -128);
+  AMX(0, x10); //  2056 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2057 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x12, -64);
+  AMX(14, x3); //  2077 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x6, x16, 192);
+  AMX(1, x6); //  2058 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x12, 196608);
+  AMX(14, x8); //  2081 mac16 z[0::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2059 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  2060 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  2086 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2061 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  AMX(0, x12); //  2062 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 512);
+  AMX(1, x13); //  2063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  2064 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1082);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2065 ldx x1, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2067 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x8, 128);
+  AMX(14, x6); //  2090 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  2094 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 576);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2068 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2069 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2070 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2071 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2072 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1274);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2073 ldx x6, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2075 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  2099 mac16 z[0::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  2103 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1338);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2076 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  2078 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  2079 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2080 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  AMX(1, x13); //  2081 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1210);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2082 ldx x7, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 1146);
+  AMX(0, x10); //  2084 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2086 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2107 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2111 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2115 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x7); //  2119 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x6, 327680);
+  AMX(14, x11); //  2123 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x8); //  2127 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2087 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2088 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 1018);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2089 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x5, 192);
+  AMX(1, x9); //  2091 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 954);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  2092 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 890);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2094 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
+  AMX(14, x3); //  2131 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  2135 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2096 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2139 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 826);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2097 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2099 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2143 mac16 z[0::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  MOVK(x15, 0x5d, 32);
+  AMX(14, x15); //  2147 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //  2157 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  2158 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2151 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2174 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //  2152 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  2153 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  2154 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  2159 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  2160 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  2161 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  2162 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  2155 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  2163 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //  2156 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x9, 14680064);
+  AMX(8, x13); //  2164 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //  2165 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  MOVZ(x5, 0xf13a, 0);
+  MOVK(x5, 0x4, 16);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x3, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x10); //  2166 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 960);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  2167 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  2168 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  2178 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //  2169 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 3968);
+    ADD(x7, x7, 4190208);
+    AMX(8, x7); //  2170 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  2171 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 896);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  2172 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, -132);
+    ADD(x15, x15, -135168);
+    AMX(18, x15); //  2182 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x10, 3776);
+    ADD(x12, x12, 9433088);
+    AMX(8, x12); //  2173 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 3840);
+    ADD(x13, x13, 8384512);
+    AMX(8, x13); //  2175 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 704);
+    ADD(x9, x9, 11534336);
+    AMX(8, x9); //  2176 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 768);
+    ADD(x6, x6, 10485760);
+    AMX(8, x6); //  2177 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x5, -264);
+    ADD(x16, x16, -270336);
+    AMX(18, x16); //  2186 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //  2179 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 3712);
+    ADD(x7, x7, 12578816);
+    AMX(8, x7); //  2180 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  2181 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 640);
+    ADD(x8, x8, 14680064);
+    AMX(8, x8); //  2183 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 116);
+    ADD(x15, x15, 118784);
+    AMX(18, x15); //  2190 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x6, 3264);
+    ADD(x12, x12, 7335936);
+    AMX(8, x12); //  2184 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x13, 0x100, 16);
+    ADD_REGISTER(x10, x10, x13);
+    ADD(x5, x5, -16);
+    ADD(x5, x5, -16384);
+  } while (AGAIN(x3));
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //  2207 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //  2208 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  2209 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x711a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2210 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x6, x9, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  2215 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  2211 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  2212 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  2213 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x5012, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2220 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  ADD(x8, x11, 380);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //  2228 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  2214 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  2216 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  2217 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  2208 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  2218 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(8, x5); //  2219 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  2221 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2211 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 832);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2212 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2213 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //  2224 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  2229 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x760, 16);
+  AMX(8, x8); //  2222 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x310a, 0);
+  MOVK(x15, 0x4, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2238 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  2243 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  2223 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  2233 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1002, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2252 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x5, x0, 768);
+  AMX(5, x5); //  2265 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 704);
+  ADD(x6, x2, 128);
+  MOVZ(x16, 0x10, 16);
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x13, 16);
+  MOVZ(x8, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x9); //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2234 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x9, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2239 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x9, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2244 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x9, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2248 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x8));
+  ADD(x8, x1, 1338);
+  AMX(0, x8); //  2244 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 896);
+  AMX(1, x9); //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2286 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1274);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2247 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2290 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1210);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2250 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2294 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1146);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2253 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2298 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1082);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2256 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  2302 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1018);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2259 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1216);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x15, 16);
+  AMX(14, x15); //  2306 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 954);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2262 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  2310 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 890);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  2266 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1344);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  2268 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //  2314 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  2318 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2324 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2340 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  2319 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  2325 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  2320 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2326 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf03a, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2344 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x12, x11, 6291456);
+  ADD(x13, x14, -4);
+  ADD(x13, x13, -135168);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x12); //  2321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  2327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  2322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2328 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  2348 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x12, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  2323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  2329 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  2330 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1216);
+    ADD(x16, x16, 7340032);
+    AMX(8, x16); //  2331 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  2352 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x12, 8388608);
+    ADD(x13, x13, -8);
+    ADD(x13, x13, -8192);
+  } while (AGAIN(x7));
+  ADD(x15, x1, 896);
+  AMX(0, x15); //  2384 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2385 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x800, 16);
+  AMX(14, x14); //  2395 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2422 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x12, x1, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2386 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 768);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  2387 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2388 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  2400 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  2405 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 704);
+  ADD(x9, x2, 192);
+  MOVZ(x16, 0x0, 0);
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x3, 16);
+  MOVZ(x15, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x8); //  2390 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  2391 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2410 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x8, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2392 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x7, x9, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  2393 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x12, x8, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  2394 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x9, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2395 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x8, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2396 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x11, x9, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  2397 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2423 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x15));
+  ADD(x15, x1, 1338);
+  AMX(0, x15); //  2414 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 960);
+  AMX(1, x8); //  2416 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2459 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1274);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2417 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2419 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2463 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1210);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  2420 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2422 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2467 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1146);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2423 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2425 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2471 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1082);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  2426 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2428 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2475 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1018);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2429 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2431 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  2479 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 954);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2432 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2434 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x6, 16);
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //  2483 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2487 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  2493 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2509 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2488 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  2494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2489 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  2495 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf1fa, 0);
+  MOVK(x16, 0x1, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2513 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x9, x3, 7340032);
+  MOVZ(x14, 0xe036, 0);
+  MOVK(x14, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  2490 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  2496 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  2491 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2497 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x14); //  2517 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x9, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2492 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 192);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  2498 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  2499 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1216);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  2500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2521 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x14, x14, -8);
+    ADD(x14, x14, -8192);
+  } while (AGAIN(x13));
+  ADD(x8, x0, 896);
+  AMX(5, x8); //  2591 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x16, 0x3810, 16);
+  AMX(14, x16); //  2564 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x13, x1, 960);
+  ADD(x9, x2, 0);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x11, 16);
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x12, 16);
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x13, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x13); //  2555 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  2556 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2569 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x10, x13, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  2557 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x6, x9, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  2558 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2574 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x13, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  2559 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2560 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2579 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x8, x13, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  2561 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x16, x9, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2562 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2583 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1338);
+  AMX(0, x3); //  2588 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  AMX(1, x13); //  2590 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2636 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1274);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2592 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2594 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2640 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1210);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2595 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  2597 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2644 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1146);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2598 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2600 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2648 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1082);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2601 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2603 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //  2652 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1018);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2605 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //  2656 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  2660 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  2666 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2682 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2661 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  2667 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  2662 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  2668 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf1ba, 0);
+  MOVK(x16, 0x10, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2686 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x3, x5, 4194304);
+  MOVK(x16, 0xe036, 0);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  2663 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  2669 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  2664 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 1088);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  2670 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  2690 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x3, 128);
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  2665 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  2671 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  2672 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  2673 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2694 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x13));
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  2764 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 1024);
+  AMX(0, x14); //  2727 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2728 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x800, 16);
+  AMX(14, x13); //  2737 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 960);
+  ADD(x7, x2, 64);
+  MOVZ(x9, 0x0, 0);
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x8); //  3077 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x7); //  3078 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x11, x8, -64);
+    AMX(0, x3); //  2729 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  2730 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2742 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x11, x3, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3079 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x15, x7, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  3080 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x8, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3081 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x12, x7, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  3082 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x8, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  3083 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x14, x7, 192);
+    AMX(0, x11); //  2731 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x5, x7, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  2732 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x15, x3, -128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  2733 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x8, x7, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  2734 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2752 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x3, -192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  3084 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
+    AMX(0, x14); //  2735 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  2736 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2756 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 1338);
-  AMX(0, x6); //  3111 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1216);
-  AMX(1, x8); //  3113 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  AMX(0, x6); //  2761 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  AMX(1, x3); //  2763 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2809 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1274);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  3114 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1280);
+  AMX(0, x7); //  2765 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1152);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  3116 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  3165 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1210);
+  AMX(1, x11); //  2767 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2813 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1210);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2768 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3118 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3120 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  3169 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  3173 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  3179 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
+  AMX(1, x15); //  2770 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2817 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1146);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  2771 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  2773 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2821 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1082);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2774 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2776 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x5d, 32);
+  AMX(14, x3); //  2825 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2829 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2835 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x5, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2851 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  2830 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2836 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2831 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  2837 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf17a, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2855 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x14, x5, 5242880);
+  MOVZ(x12, 0xe036, 0);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x14); //  2832 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x6, x14, -4032);
+    ADD(x6, x6, -1044480);
+    AMX(8, x6); //  2838 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  2833 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 1088);
+    ADD(x9, x9, 1048576);
+    AMX(8, x9); //  2839 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  2859 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  2834 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 192);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2840 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2841 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 1216);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  2842 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  2863 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x13));
+  ADD(x16, x0, 1024);
+  AMX(5, x16); //  2933 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x8, x1, 1088);
+  AMX(0, x8); //  2896 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2897 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x810, 16);
+  AMX(14, x13); //  2906 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2898 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2899 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  2911 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 960);
+  ADD(x12, x2, 128);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  MOVZ(x5, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x9); //  2900 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  2901 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2916 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x9, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  2902 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x16, x12, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  2903 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2921 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x9, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  2904 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x13, x12, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  2905 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2925 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x9, -192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  2906 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x6, x12, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2907 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2929 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x12, x12, 256);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 1338);
+  AMX(0, x5); //  2934 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1152);
+  AMX(1, x9); //  2936 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2982 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1274);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2937 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2939 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2986 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1210);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  2940 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1280);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2942 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2990 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1146);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2943 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  2945 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x10, 0x5d, 32);
+  AMX(14, x10); //  2994 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2998 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  3004 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x14, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3195 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3174 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  3180 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3175 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  3181 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  AMX(18, x9); //  3020 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2999 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3005 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  3000 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3006 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf13a, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  3024 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x480, 16);
+  ADD(x11, x16, -260);
+  ADD(x11, x11, -397312);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x8); //  3001 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  3007 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  3002 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x8, 1088);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  3008 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  3028 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x8, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  3003 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x8, 192);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  3009 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  3010 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x8, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  3011 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  3032 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x8, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x13));
+  ADD(x3, x0, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //  3102 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1152);
+  AMX(0, x16); //  3065 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3066 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x800, 16);
+  AMX(14, x13); //  3075 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  3067 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  3068 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  3080 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  3069 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3070 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  3085 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 960);
+  ADD(x7, x2, 192);
+  MOVZ(x12, 0x0, 0);
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x9); //  3071 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  3072 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3090 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x9, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  3073 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  3074 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3094 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x9, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  3075 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x14, x7, 128);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  3076 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3098 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x9, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3077 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x11, x7, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  3078 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3103 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1338);
+  AMX(0, x3); //  3105 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  AMX(1, x9); //  3107 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3155 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1274);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  3108 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  3110 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3159 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1210);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  3112 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  3114 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //  3163 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  3167 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  3173 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xf800, 0);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3189 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  3168 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  3174 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  3169 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  3175 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xf0fa, 0);
   MOVK(x7, 0x5, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3199 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x490, 16);
-  MOVZ(x16, 0xe036, 0);
-  MOVK(x16, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  3176 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x11, -4032);
-    ADD(x10, x10, -1044480);
-    AMX(8, x10); //  3182 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3177 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 1088);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  3203 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x11, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3184 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  3185 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  3186 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3207 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x15));
-  ADD(x3, x0, 1152);
-  AMX(5, x3); //  3277 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  3250 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 1216);
-  ADD(x11, x2, 0);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x13, 16);
-  MOVZ(x5, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x15); //  3241 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  3242 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3255 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x15, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  3243 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x14, x11, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  3244 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3260 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x6, x15, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  3245 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x8, x11, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  3246 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x15, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  3247 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x7, x11, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  3248 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x5));
-  ADD(x5, x1, 1338);
-  AMX(0, x5); //  3287 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1280);
-  AMX(1, x15); //  3289 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  3338 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1274);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  3291 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1344);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  3293 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x13, 0x5d, 32);
-  AMX(14, x13); //  3342 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  3346 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  3352 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf800, 0);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3368 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  3347 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  3353 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3348 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  3354 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf0ba, 0);
-  MOVK(x5, 0x14, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3372 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  MOVK(x10, 0xe036, 0);
+  AMX(18, x7); //  3193 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x10, 0xe036, 0);
   MOVK(x10, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
+  MOVZ(x13, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x15); //  3349 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x15, 64);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  3355 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3350 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1088);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  3376 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x15, 128);
+    AMX(8, x16); //  3170 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x16, -4032);
+    ADD(x8, x8, -1044480);
+    AMX(8, x8); //  3176 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3171 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1088);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  3177 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  3197 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x16, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x15, 192);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  3357 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  3358 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x15, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  3359 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x10, 124);
-    ADD(x7, x7, 126976);
-    AMX(18, x7); //  3380 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
+    AMX(8, x6); //  3172 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 192);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  3178 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3179 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  3180 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  3201 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
     ADD(x10, x10, -8);
     ADD(x10, x10, -8192);
-  } while (AGAIN(x11));
-  ADD(x16, x0, 1216);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  3450 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x5, x1, 1280);
-  AMX(0, x5); //  3413 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3414 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  3423 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1216);
-  ADD(x9, x2, 64);
-  MOVZ(x13, 0x0, 0);
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x1, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x3, 16);
-  MOVZ(x12, 0x5, 0);
+  } while (AGAIN(x13));
+  ADD(x12, x0, 1152);
+  AMX(5, x12); //  3271 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //  3244 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x13, x1, 1216);
+  ADD(x16, x2, 0);
+  MOVZ(x8, 0x10, 16);
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x11, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  MOVZ(x6, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x15); //  3415 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  3416 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3428 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3417 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x3, x9, 64);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  3418 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3433 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x7, x15, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  3419 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x16, x9, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  3420 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3438 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x15, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  3421 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x11, x9, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  3422 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3442 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x9, x9, 256);
-  } while (AGAIN(x12));
-  ADD(x12, x1, 1338);
-  AMX(0, x12); //  3460 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+    AMX(0, x13); //  3235 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  3236 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3249 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x13, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  3237 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  3238 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3254 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x13, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3239 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x9, x16, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  3240 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3259 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x12, x13, -192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  3241 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x7, x16, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  3242 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3263 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x16, x16, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1338);
+  AMX(0, x6); //  3281 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1280);
+  AMX(1, x13); //  3283 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3332 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1274);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  3285 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1344);
-  AMX(1, x15); //  3462 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x5d, 32);
-  AMX(14, x9); //  3511 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  3515 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  3521 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x3, x10, -2176);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3537 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3516 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  3287 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x5d, 32);
+  AMX(14, x5); //  3336 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  3340 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  3346 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x10, -2240);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3362 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  3341 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3347 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3342 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  3348 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf0ba, 0);
+  MOVK(x6, 0x14, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  3366 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x480, 16);
+  MOVK(x8, 0xe036, 0);
+  MOVK(x8, 0x1, 48);
+  MOVZ(x16, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x13); //  3343 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  3349 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3344 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  3350 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  3370 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x13, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  3345 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x13, 192);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  3351 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  3352 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  3353 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  3374 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x16));
+  ADD(x10, x0, 1216);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  3444 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 1280);
+  AMX(0, x6); //  3407 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3408 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x800, 16);
+  AMX(14, x16); //  3417 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1216);
+  ADD(x15, x2, 64);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x2, 16);
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  MOVZ(x9, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3409 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  3410 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3422 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x13, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3411 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  3412 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x7, x13, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  3413 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x10, x15, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  3414 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x13, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3415 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x16, x15, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  3416 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3436 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 1338);
+  AMX(0, x9); //  3454 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1344);
+  AMX(1, x13); //  3456 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x5d, 32);
+  AMX(14, x15); //  3505 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  3509 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  3515 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x8, -2176);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3531 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  3510 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3522 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  3517 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3523 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3541 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
-  MOVZ(x11, 0xe036, 0);
-  MOVK(x11, 0x1, 48);
-  MOVZ(x12, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //  3518 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x5, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3524 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  3519 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1088);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  3545 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x8, x5, 128);
-    ADD(x8, x8, 4194304);
-    AMX(8, x8); //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x5, 192);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  3526 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  3527 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x5, 1216);
-    ADD(x7, x7, 5242880);
-    AMX(8, x7); //  3528 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x11, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  3549 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x11, x11, -8);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x12));
-  ADD(x10, x0, 1280);
-  AMX(5, x10); //  3619 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  3592 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1344);
-  AMX(0, x12); //  3583 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3584 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x10, 16);
-  MOVK(x5, 0xba00, 32);
-  AMX(14, x5); //  3597 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1280);
-  ADD(x9, x2, 64);
-  ADD(x13, x5, 64);
-  ADD(x13, x13, 65536);
-  ADD(x11, x5, 128);
-  ADD(x11, x11, 131072);
-  ADD(x8, x5, 192);
-  ADD(x8, x8, 196608);
-  MOVZ(x3, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x15); //  3585 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  3586 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3602 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-    ADD(x14, x15, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  3587 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    ADD(x7, x9, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  3588 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3607 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x16, x15, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  3589 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x10, x9, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  3590 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  3611 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x6, x15, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  3591 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x12, x9, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  3592 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3615 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x9, x9, 256);
-  } while (AGAIN(x3));
-  AMX(0, x1); //  3633 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 1344);
-  AMX(1, x3); //  3634 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  MOVK(x5, 0xba5d, 32);
-  AMX(14, x5); //  3684 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  3688 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  3694 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x11, -2176);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3710 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3689 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3695 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  3690 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
+  AMX(8, x7); //  3516 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  3696 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf07a, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3714 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  ADD(x12, x11, -68);
-  ADD(x12, x12, -200704);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  3691 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 64);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3697 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  3692 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1088);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  3718 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x6, 192);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  3699 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 1152);
-    ADD(x7, x7, 6291456);
-    AMX(8, x7); //  3700 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  3701 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  3722 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x8));
-  AMX(0, x0); //  3754 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  3755 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  3763 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x38, 0);
-  MOVK(x8, 0x3b0, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3779 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  3764 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  3762 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x3, x11, 4194304);
-  AMX(8, x3); //  3765 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  ADD(x5, x8, 2044);
-  ADD(x5, x5, 118784);
-  AMX(18, x5); //  3783 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //  3766 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0xc830, 0);
-  AMX(18, x5); //  3787 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
-  ADD(x9, x6, 8388608);
-  AMX(8, x9); //  3769 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x11, 12582912);
-  AMX(8, x14); //  3770 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0xb82c, 0);
-  AMX(18, x5); //  3791 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //  3771 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //  3773 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //  3774 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  3775 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  AMX(8, x10); //  3511 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  3776 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  3778 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  MOVK(x5, 0xa828, 0);
-  AMX(18, x5); //  3795 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  3780 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  3781 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x9824, 0);
-  AMX(18, x5); //  3799 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //  3782 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  ADD(x12, x11, 8388608);
-  AMX(8, x12); //  3784 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x8820, 0);
-  AMX(18, x5); //  3803 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  ADD(x9, x6, 12582912);
-  AMX(8, x9); //  3785 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x11, 12582912);
-  AMX(8, x14); //  3786 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x781c, 0);
-  AMX(18, x5); //  3807 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //  3788 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x630, 16);
-  AMX(8, x11); //  3789 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x6818, 0);
-  AMX(18, x5); //  3811 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  3790 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  MOVK(x3, 0x670, 16);
-  AMX(8, x3); //  3792 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x5814, 0);
-  AMX(18, x5); //  3816 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  ADD(x13, x6, 8388608);
-  AMX(8, x13); //  3793 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  ADD(x16, x11, 8388608);
-  AMX(8, x16); //  3794 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x4810, 0);
-  AMX(18, x5); //  3821 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  ADD(x8, x6, 12582912);
-  AMX(8, x8); //  3796 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
-  ADD(x10, x11, 12582912);
-  AMX(8, x10); //  3797 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x380c, 0);
-  AMX(18, x5); //  3826 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  MOVK(x11, 0x730, 16);
-  AMX(8, x11); //  3798 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
-  MOVK(x6, 0x710, 16);
-  AMX(8, x6); //  3800 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x2808, 0);
-  AMX(18, x5); //  3831 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  3801 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  3802 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x1804, 0);
-  AMX(18, x5); //  3836 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  3804 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x5, -3910);
-  AMX(18, x14); //  3841 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  MOVK(x5, 0xf000, 0);
-  MOVK(x5, 0x3b3, 16);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  3517 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf07a, 0);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3535 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x490, 16);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3512 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x6, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(8, x13); //  3518 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  3513 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  3519 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  3539 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x6, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  3514 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3520 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3521 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 1216);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  3522 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  3543 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x9));
+  ADD(x8, x0, 1280);
+  AMX(5, x8); //  3613 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  MOVZ(x3, 0x3810, 16);
+  AMX(14, x3); //  3586 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1344);
+  AMX(0, x9); //  3577 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3578 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10, 16);
+  MOVK(x6, 0xba00, 32);
+  AMX(14, x6); //  3591 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1280);
+  ADD(x15, x2, 64);
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 65536);
+  ADD(x16, x6, 128);
+  ADD(x16, x16, 131072);
+  ADD(x14, x6, 192);
+  ADD(x14, x14, 196608);
+  MOVZ(x12, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3579 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    AMX(1, x15); //  3580 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3596 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+    ADD(x11, x13, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  3581 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    ADD(x7, x15, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  3582 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3601 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x10, x13, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  3583 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  3584 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3605 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x3, x13, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  3585 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x9, x15, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  3586 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3609 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x12));
+  AMX(0, x1); //  3627 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 1344);
+  AMX(1, x12); //  3628 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  MOVK(x6, 0xba5d, 32);
+  AMX(14, x6); //  3678 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  3682 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3688 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  3846 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  3805 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  ADD(x3, x0, 0);
-  MOVK(x3, 0x3b00, 48);
-  AMX(5, x3); //  3859 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  3704 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  3683 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  3689 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  3684 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3690 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf07a, 0);
+  MOVK(x16, 0x13, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  3708 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x480, 16);
+  ADD(x9, x16, -68);
+  ADD(x9, x9, -200704);
+  MOVZ(x14, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  3685 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x3, 64);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  3691 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  3686 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 1088);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  3692 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  3712 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x3, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  3687 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 192);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  3693 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  3694 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  3695 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  3716 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x14));
+  AMX(0, x0); //  3748 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3749 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  3757 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x38, 0);
+  MOVK(x14, 0x3b0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3773 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  3756 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //  3759 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  ADD(x6, x14, 2044);
+  ADD(x6, x6, 118784);
+  AMX(18, x6); //  3777 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
+  ADD(x13, x16, 8388608);
+  AMX(8, x13); //  3760 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  ADD(x9, x3, 4194304);
+  AMX(8, x9); //  3762 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0xc830, 0);
+  AMX(18, x6); //  3781 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
+  ADD(x15, x3, 8388608);
+  AMX(8, x15); //  3763 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  ADD(x5, x16, 12582912);
+  AMX(8, x5); //  3764 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0xb82c, 0);
+  AMX(18, x6); //  3785 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //  3765 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  3767 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  3768 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  3769 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  3770 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
+  ADD(x3, x3, 12582912);
+  AMX(8, x3); //  3772 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  MOVK(x6, 0xa828, 0);
+  AMX(18, x6); //  3789 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
+  ADD(x8, x3, 4194304);
+  AMX(8, x8); //  3774 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //  3775 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x9824, 0);
+  AMX(18, x6); //  3793 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  ADD(x13, x3, 8388608);
+  AMX(8, x13); //  3776 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  ADD(x9, x5, 12582912);
+  AMX(8, x9); //  3778 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x8820, 0);
+  AMX(18, x6); //  3797 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  ADD(x15, x3, 12582912);
+  AMX(8, x15); //  3779 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x5f0, 16);
+  AMX(8, x5); //  3780 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x781c, 0);
+  AMX(18, x6); //  3801 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  MOVK(x3, 0x610, 16);
+  AMX(8, x3); //  3782 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //  3783 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x6818, 0);
+  AMX(18, x6); //  3805 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  ADD(x11, x3, 4194304);
+  AMX(8, x11); //  3784 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  ADD(x7, x5, 8388608);
+  AMX(8, x7); //  3786 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x5814, 0);
+  AMX(18, x6); //  3810 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  ADD(x10, x3, 8388608);
+  AMX(8, x10); //  3787 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x5, 12582912);
+  AMX(8, x14); //  3788 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x4810, 0);
+  AMX(18, x6); //  3815 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  ADD(x8, x3, 12582912);
+  AMX(8, x8); //  3790 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //  3791 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x380c, 0);
+  AMX(18, x6); //  3820 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //  3792 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
+  MOVK(x3, 0x710, 16);
+  AMX(8, x3); //  3794 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x2808, 0);
+  AMX(18, x6); //  3825 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //  3795 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  3796 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x1804, 0);
+  AMX(18, x6); //  3830 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  3798 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
+  ADD(x16, x6, -3910);
+  AMX(18, x16); //  3835 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  MOVK(x6, 0xf000, 0);
+  MOVK(x6, 0x3b3, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //  3840 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  3799 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x3b00, 48);
+  AMX(5, x7); //  3853 stz z59, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

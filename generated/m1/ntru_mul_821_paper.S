@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 4769; 4915 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4769; 4900 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1176,3743 +1176,4781 @@ RAW_ENTRY:
   movk x6, #0x5, lsl #32
   movk x6, #0x1, lsl #48
   .inst 0x00201246 //  1098 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x10c0
+  movz x15, #0x1100
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1077 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
+  .inst 0x0020110f //  1077 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1083 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
+  .inst 0x0020110c //  1083 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
   movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1078 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
+  .inst 0x0020110d //  1078 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1084 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf07a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1102 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x10, x9, #68
-  sub x10, x10, #49, lsl #12
-  movz x7, #0x7
-  11: // for i0 < 7
-    .inst 0x00201105 //  1079 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x5, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1085 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x5, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1080 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x5, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1086 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  1106 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x5, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1081 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  1087 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1088 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1089 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1110 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x7, x7, #1
+  .inst 0x00201110 //  1084 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x5, x3, #1280, lsl #12
+  .inst 0x00201105 //  1079 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //  1085 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1080 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  1086 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  1081 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x8, x11, #2816, lsl #12
+  .inst 0x00201108 //  1087 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1088 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //  1089 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //  1090 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x510, lsl #16
+  movz x12, #0xf13a
+  movk x12, #0x14, lsl #16
+  movk x12, #0x1, lsl #48
+  movz x13, #0x2
+  11: // for i0 < 2
+    .inst 0x0020110f //  1091 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #960
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  1092 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  1093 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1102 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x10, x15, #3904
+    add x10, x10, #767, lsl #12
+    .inst 0x0020110a //  1094 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x15, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  1095 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x7, x15, #832
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  1096 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x14, x15, #896
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  1097 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x8, x12, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //  1106 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #3776
+    add x11, x11, #1791, lsl #12
+    .inst 0x0020110b //  1099 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #3840
+    add x3, x3, #2047, lsl #12
+    .inst 0x00201103 //  1100 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x15, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  1101 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //  1103 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x5, x12, #264
+    sub x5, x5, #66, lsl #12
+    .inst 0x00201245 //  1110 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x10, x15, #3648
+    add x10, x10, #2815, lsl #12
+    .inst 0x0020110a //  1104 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x15, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1105 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x7, x15, #576
+    add x7, x7, #3328, lsl #12
+    .inst 0x00201107 //  1107 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  1108 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //  1114 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x11, x15, #4032
+    add x11, x11, #3839, lsl #12
+    .inst 0x0020110b //  1109 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x3, #0x100, lsl #16
+    add x15, x15, x3
+    sub x12, x12, #16
+    sub x12, x12, #4, lsl #12
+  subs x13, x13, #1
   b.ne 11b
-  add x16, x1, #384
-  .inst 0x00201010 //  1142 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1143 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  1153 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #320
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1144 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1145 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x14, x1, #64
+  movz x13, #0x1580
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1132 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x711a
+  movk x15, #0x14, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1135 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  1140 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x6, x15, #264
+  sub x6, x6, #66, lsl #12
+  .inst 0x00201246 //  1145 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1133 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1134 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //  1136 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1137 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //  1138 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1139 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x8, x15, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  1153 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x15, #0x310a
+  .inst 0x0020124f //  1158 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //  1141 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  1142 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x13, x1, #384
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1134 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1135 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x1000
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1143 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x7a0, lsl #16
+  .inst 0x00201110 //  1144 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x40
+  movk x5, #0x806, lsl #16
+  .inst 0x002011c5 //  1149 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x10, x13, #192
+  .inst 0x0020100a //  1137 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1138 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1139 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1146 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1147 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1158 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1148 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  1163 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1149 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1150 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020102e //  1140 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1141 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  1154 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x12, #128
+  .inst 0x0020102b //  1142 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1159 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x3, #0xc0
+  movk x3, #0x6, lsl #16
+  .inst 0x002011c3 //  1163 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1143 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1144 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1167 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x16, #0x10c0
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1146 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  1147 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x2086
+  movk x9, #0x12, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1171 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //  1148 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  add x14, x1, #1578
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1145 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1147 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1148 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1149 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x3, #0x1440
+  movk x3, #0x7f0, lsl #16
+  .inst 0x00201103 //  1172 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  sub x13, x9, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //  1189 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1150 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x0, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1202 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #1514
+  .inst 0x00201010 //  1151 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //  1153 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1154 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  1173 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1177 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  1181 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x0
+  .inst 0x002011c8 //  1185 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1450
+  add x5, x2, #576
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
   movz x12, #0xc0
   movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1168 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1151 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1152 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  1172 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1153 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1154 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x14, x1, #1578
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1155 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1157 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1514
-  .inst 0x0020100a //  1158 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #512
-  .inst 0x00201026 //  1160 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x15, x0, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  1180 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1161 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x140
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1176 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1185 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x5, #0x0
-  .inst 0x002011c5 //  1189 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1450
-  add x8, x2, #576
-  movz x10, #0x4
+  movz x6, #0x4
   12: // for i0 < 4
-    .inst 0x0020100e //  1162 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  1164 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1165 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1167 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1197 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x13, x14, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1168 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x16, x8, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1170 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  1201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x9, x14, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  1171 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x7, x8, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  1173 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1205 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x8, x8, #256
-  subs x10, x10, #1
-  b.ne 12b
-  add x10, x1, #426
-  .inst 0x0020100a //  1210 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1600
-  .inst 0x0020102e //  1212 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x55, lsl #32
-  .inst 0x002011c8 //  1257 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1261 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1267 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x15, x3, #2176
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1283 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1262 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1268 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1263 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1269 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1287 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  movz x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x10, #0x7
-  13: // for i0 < 7
-    .inst 0x00201109 //  1264 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x14, x9, #4032
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1270 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x8, x9, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  1265 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x9, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1271 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  1291 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x9, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1266 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x9, #192
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  1272 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1273 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x9, #1216
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  1274 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x7, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1295 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 13b
-  add x3, x1, #448
-  .inst 0x00201003 //  1327 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1328 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1329 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x810, lsl #16
-  .inst 0x002011ca //  1338 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1330 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #384
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1331 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1332 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1343 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x7, x2, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1333 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1334 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1335 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1336 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1348 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1337 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  add x3, x0, #384
-  .inst 0x002010a3 //  1365 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1338 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1353 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1357 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x14, x1, #0
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1339 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1340 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #1578
-  .inst 0x00201007 //  1341 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #512
-  .inst 0x00201026 //  1343 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #384
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1344 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1361 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x16, x1, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1345 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x180
-  movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  1366 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1370 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1374 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1514
-  add x8, x2, #576
-  movz x7, #0x4
-  14: // for i0 < 4
-    .inst 0x0020100e //  1346 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  1348 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //  1378 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  1349 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1351 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1382 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x11, x14, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1352 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x16, x8, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1354 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1386 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x3, x14, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  1355 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x12, x8, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1357 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //  1390 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x8, x8, #256
-  subs x7, x7, #1
-  b.ne 14b
-  add x7, x1, #490
-  .inst 0x00201007 //  1394 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1600
-  .inst 0x0020102e //  1396 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //  1442 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x8, #0x1040
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1446 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1452 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1468 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x10c0
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1447 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1453 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1448 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1454 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x10, #0xf07a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1472 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x3, #0x1000
-  movk x3, #0x480, lsl #16
-  sub x12, x10, #68
-  sub x12, x12, #49, lsl #12
-  movz x7, #0x7
-  15: // for i0 < 7
-    .inst 0x00201103 //  1449 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x3, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1455 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x3, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  1450 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x3, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1456 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1476 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x3, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  1451 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1457 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1458 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x3, #1216
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  1459 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1480 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 15b
-  add x13, x1, #512
-  .inst 0x0020100d //  1512 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1513 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  1514 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  1523 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #192
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  1515 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1516 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1517 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1528 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1518 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1519 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1520 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1521 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1533 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x16, x2, #256
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1522 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  add x13, x0, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1550 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x10, x2, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1523 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1538 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x3, #0x100
-  movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //  1542 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1524 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
-  add x9, x2, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1525 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201001 //  1526 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #512
-  .inst 0x0020102c //  1527 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1528 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1546 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x1, #128
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1529 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1551 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1555 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x10, #0x0
-  .inst 0x002011ca //  1559 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x3, x1, #1578
-  add x14, x2, #576
-  movz x9, #0x4
-  16: // for i0 < 4
-    .inst 0x00201003 //  1530 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102e //  1532 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //  1563 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x12, x3, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1533 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    add x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1535 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x3, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1536 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x15, x14, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1538 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1571 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x3, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1539 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x13, x14, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1541 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c7 //  1575 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x3, x3, #256
-    add x14, x14, #256
-  subs x9, x9, #1
-  b.ne 16b
-  add x9, x1, #554
-  .inst 0x00201009 //  1578 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1600
-  .inst 0x00201023 //  1580 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x55, lsl #32
-  .inst 0x002011ce //  1627 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1631 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1637 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1653 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x6, #0x10c0
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1632 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1638 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1633 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1639 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x7, #0xf07a
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1657 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  movz x13, #0xe036
-  movk x13, #0x1, lsl #48
-  movz x9, #0x7
-  17: // for i0 < 7
-    .inst 0x00201110 //  1634 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x3, x16, #4032
-    sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  1640 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x16, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  1635 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1088
-    add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  1641 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1661 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x16, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1636 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1642 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x16, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1643 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x16, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1644 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x13, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1665 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x9, x9, #1
-  b.ne 17b
-  add x11, x1, #576
-  .inst 0x0020100b //  1697 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1698 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  1708 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x9, x1, #512
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1699 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1700 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1701 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1702 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x12, x1, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1703 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1704 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x5, x1, #320
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1705 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1706 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1727 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x2, #448
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1707 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x9, x0, #512
-  .inst 0x002010a9 //  1735 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #64
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1708 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  add x14, x2, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1709 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  add x10, x1, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1710 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1711 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1712 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //  1731 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  1713 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1714 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  add x9, x2, #576
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1715 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1736 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x14, x1, #1578
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1716 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1718 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1719 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  add x8, x1, #1450
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1720 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1722 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #128
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1723 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  add x7, x6, #256
-  .inst 0x002011c7 //  1740 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x9, x15, #1386
-  .inst 0x00201009 //  1724 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1744 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  1748 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  1752 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c6 //  1756 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011cb //  1760 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1386
-  add x10, x2, #832
-  movz x12, #0x10, lsl #16
-  movz x8, #0x3
-  18: // for i0 < 3
-    .inst 0x0020100e //  1726 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1728 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x5, x14, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1729 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x15, x10, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1731 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  1768 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x7, x14, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1732 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x9, x10, #128
+    .inst 0x0020100b //  1155 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201025 //  1157 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1190 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x16, x11, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1159 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x10, x5, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1161 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1194 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x11, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1734 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1772 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x14, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1735 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    add x11, x10, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  1737 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //  1776 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x10, x10, #256
-  subs x8, x8, #1
-  b.ne 18b
-  add x8, x1, #618
-  .inst 0x00201008 //  1762 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1600
-  .inst 0x0020102e //  1764 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x12, #0x55, lsl #32
-  .inst 0x002011cc //  1812 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x10, #0x1040
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1816 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1822 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+    .inst 0x00201009 //  1162 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x15, x5, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1164 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1198 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x7, x11, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1165 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x14, x5, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1167 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1203 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x11, x11, #256
+    add x5, x5, #256
+  subs x6, x6, #1
+  b.ne 12b
+  add x6, x1, #426
+  .inst 0x00201006 //  1206 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1600
+  .inst 0x0020102b //  1208 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x55, lsl #32
+  .inst 0x002011c5 //  1255 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1259 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  1265 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1838 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x10c0
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1817 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  1823 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1818 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  .inst 0x00201243 //  1281 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1100
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  1260 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1266 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1261 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1267 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x7, x16, #1792, lsl #12
+  .inst 0x00201107 //  1262 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  1268 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1263 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1269 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1264 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x5, x8, #2304, lsl #12
+  .inst 0x00201105 //  1270 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1271 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  1272 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x510, lsl #16
+  .inst 0x00201103 //  1273 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  movz x15, #0x2
+  13: // for i0 < 2
+    .inst 0x0020110a //  1274 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1275 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  1276 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  1285 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x10, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //  1277 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //  1278 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #832
+    add x6, x6, #1792, lsl #12
+    .inst 0x00201106 //  1279 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1280 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x5, x9, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  1289 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x10, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1282 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #3840
+    add x16, x16, #2047, lsl #12
+    .inst 0x00201110 //  1283 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #704
+    add x3, x3, #2816, lsl #12
+    .inst 0x00201103 //  1284 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1286 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x7, x9, #264
+    sub x7, x7, #66, lsl #12
+    .inst 0x00201247 //  1293 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //  1287 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x10, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //  1288 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x6, x10, #576
+    add x6, x6, #3840, lsl #12
+    .inst 0x00201106 //  1290 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x11, x10, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //  1291 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x5, x9, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  1297 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #3328
+    add x8, x8, #1535, lsl #12
+    .inst 0x00201108 //  1292 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x16, #0x100, lsl #16
+    add x10, x10, x16
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 13b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  1315 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x711a
+  movk x10, #0x4, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1318 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x9, x10, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //  1323 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x3, #0x5012
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1328 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020110d //  1316 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //  1317 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //  1319 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //  1320 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //  1321 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1322 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x5, x3, #380
+  add x5, x5, #95, lsl #12
+  .inst 0x00201245 //  1336 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x10, #0x310a
+  .inst 0x0020124a //  1341 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  1324 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  1325 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x15, x1, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1317 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1318 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x3, #0x1000
+  movk x3, #0x7d0, lsl #16
+  .inst 0x00201103 //  1326 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
   movz x13, #0x1480
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1824 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1842 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  sub x11, x6, #68
-  sub x11, x11, #49, lsl #12
-  movz x8, #0x7
-  19: // for i0 < 7
-    .inst 0x00201110 //  1819 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x16, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1825 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x16, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1820 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1088
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1826 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  1846 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x16, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  1821 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x16, #192
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020110d //  1327 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x40
+  movk x7, #0x816, lsl #16
+  .inst 0x002011c7 //  1332 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x14, x15, #192
+  .inst 0x0020100e //  1320 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1321 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1322 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1323 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #384
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1324 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1337 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x8, x9, #128
+  .inst 0x00201028 //  1325 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1342 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1346 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x10c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  1329 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  1330 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x2086
+  movk x3, #0x2, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1350 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  1331 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x14, x1, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1327 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1328 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  sub x6, x5, #256
+  .inst 0x00201006 //  1329 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1330 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1331 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  1351 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1002
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1368 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x1, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1332 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  add x15, x0, #384
+  .inst 0x002010af //  1381 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  add x9, x1, #1578
+  .inst 0x00201009 //  1333 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #512
+  .inst 0x00201023 //  1335 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1336 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #192
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1337 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x100
+  movk x12, #0x14, lsl #16
+  .inst 0x002011cc //  1352 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  1356 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  1360 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1364 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1369 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x8, x1, #1514
+  add x7, x2, #576
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x3, #0x4
+  14: // for i0 < 4
+    .inst 0x00201008 //  1338 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  1340 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1373 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x13, x8, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1342 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x14, x7, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1344 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1377 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x12, x8, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  1345 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x10, x7, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  1347 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1382 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x6, x8, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  1348 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x11, x7, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  1350 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1386 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x8, x8, #256
+    add x7, x7, #256
+  subs x3, x3, #1
+  b.ne 14b
+  add x3, x1, #490
+  .inst 0x00201003 //  1388 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  .inst 0x00201028 //  1390 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x55, lsl #32
+  .inst 0x002011c5 //  1438 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x7, #0x1040
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1442 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1448 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x14, x15, #2176
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1464 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1443 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1449 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1444 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1450 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x6, x13, #1280, lsl #12
+  .inst 0x00201106 //  1445 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  1451 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1446 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //  1452 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  1447 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x5, x7, #2816, lsl #12
+  .inst 0x00201105 //  1453 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  1454 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1455 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //  1456 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  movz x12, #0xf13a
+  movk x12, #0x14, lsl #16
+  movk x12, #0x1, lsl #48
+  movz x10, #0x2
+  15: // for i0 < 2
+    .inst 0x00201110 //  1457 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #960
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  1458 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  1459 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1468 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x11, x16, #3904
+    add x11, x11, #767, lsl #12
+    .inst 0x0020110b //  1460 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  1461 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #832
     add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  1827 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x15, x16, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1828 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x16, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  1829 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  1850 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  1462 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #896
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  1463 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x5, x12, #132
+    sub x5, x5, #33, lsl #12
+    .inst 0x00201245 //  1472 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x7, x16, #3776
+    add x7, x7, #1791, lsl #12
+    .inst 0x00201107 //  1465 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x13, x16, #3840
+    add x13, x13, #2047, lsl #12
+    .inst 0x0020110d //  1466 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #704
+    add x14, x14, #2304, lsl #12
+    .inst 0x0020110e //  1467 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #768
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020110f //  1469 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x6, x12, #264
+    sub x6, x6, #66, lsl #12
+    .inst 0x00201246 //  1476 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x11, x16, #3648
+    add x11, x11, #2815, lsl #12
+    .inst 0x0020110b //  1470 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x16, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  1471 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x3, x16, #576
+    add x3, x3, #3328, lsl #12
+    .inst 0x00201103 //  1473 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x8, x16, #640
+    add x8, x8, #3584, lsl #12
+    .inst 0x00201108 //  1474 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x5, x12, #116
+    add x5, x5, #29, lsl #12
+    .inst 0x00201245 //  1480 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x7, x16, #4032
+    add x7, x7, #3839, lsl #12
+    .inst 0x00201107 //  1475 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x13, #0x100, lsl #16
+    add x16, x16, x13
+    sub x12, x12, #16
+    sub x12, x12, #4, lsl #12
+  subs x10, x10, #1
+  b.ne 15b
+  movz x10, #0x1580
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1498 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x711a
+  movk x16, #0x14, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1501 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x12, x16, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  1506 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x14, x16, #264
+  sub x14, x14, #66, lsl #12
+  .inst 0x0020124e //  1511 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1499 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x15c0
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //  1500 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1502 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  1503 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x760, lsl #16
+  .inst 0x00201103 //  1504 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  1505 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x5, x16, #116
+  add x5, x5, #29, lsl #12
+  .inst 0x00201245 //  1519 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x16, #0x310a
+  .inst 0x00201250 //  1524 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1507 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //  1508 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x10, x1, #512
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1500 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1501 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x1000
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1509 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1510 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x40
+  movk x6, #0x806, lsl #16
+  .inst 0x002011c6 //  1515 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x11, x10, #192
+  .inst 0x0020100b //  1503 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1504 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1505 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1506 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #448
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1507 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1520 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x7, x12, #128
+  .inst 0x00201027 //  1508 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1525 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1529 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x10, #0x10c0
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  1512 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  1513 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x2086
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1533 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  1514 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  add x11, x1, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1510 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1511 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  sub x3, x5, #256
+  .inst 0x00201003 //  1512 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1513 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1514 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1440
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  1534 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  sub x6, x14, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  1551 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x1, #128
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1515 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x10, x0, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1564 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  .inst 0x00201001 //  1516 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #512
+  .inst 0x0020102c //  1517 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1518 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1519 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1535 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1539 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1543 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x3, #0x1c0
+  movk x3, #0x7, lsl #16
+  .inst 0x002011c3 //  1547 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x8, #0x0
+  .inst 0x002011c8 //  1552 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x5, x1, #1578
+  add x7, x2, #576
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  movz x12, #0x4
+  16: // for i0 < 4
+    .inst 0x00201005 //  1521 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  1523 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1556 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x14, x5, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1525 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    add x15, x7, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1527 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1560 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x11, x5, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1528 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x16, x7, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1530 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1565 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x9, x5, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1531 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x3, x7, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201023 //  1533 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1569 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x5, x5, #256
+    add x7, x7, #256
+  subs x12, x12, #1
+  b.ne 16b
+  add x12, x1, #554
+  .inst 0x0020100c //  1571 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1600
+  .inst 0x00201025 //  1573 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x55, lsl #32
+  .inst 0x002011c7 //  1621 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1625 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1631 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1647 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x1100
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1626 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1632 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1627 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1633 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x9, x14, #1792, lsl #12
+  .inst 0x00201109 //  1628 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x10c0
+  movk x3, #0x480, lsl #16
+  .inst 0x00201103 //  1634 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1629 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1635 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  1630 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x7, x8, #2304, lsl #12
+  .inst 0x00201107 //  1636 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1400
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  1637 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  1638 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1639 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x500, lsl #16
+  movz x11, #0xf13a
+  movk x11, #0x4, lsl #16
+  movk x11, #0x1, lsl #48
+  movz x16, #0x2
+  17: // for i0 < 2
+    .inst 0x0020110f //  1640 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #960
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1641 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x9, x15, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  1642 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  1651 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x3, x15, #3904
+    add x3, x3, #1279, lsl #12
+    .inst 0x00201103 //  1643 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x10, x15, #3968
+    add x10, x10, #1023, lsl #12
+    .inst 0x0020110a //  1644 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x12, x15, #832
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  1645 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #896
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  1646 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x7, x11, #132
+    sub x7, x7, #33, lsl #12
+    .inst 0x00201247 //  1655 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x8, x15, #3776
+    add x8, x8, #2303, lsl #12
+    .inst 0x00201108 //  1648 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x14, x15, #3840
+    add x14, x14, #2047, lsl #12
+    .inst 0x0020110e //  1649 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x6, x15, #704
+    add x6, x6, #2816, lsl #12
+    .inst 0x00201106 //  1650 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #768
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  1652 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x9, x11, #264
+    sub x9, x9, #66, lsl #12
+    .inst 0x00201249 //  1659 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x3, x15, #3648
+    add x3, x3, #3327, lsl #12
+    .inst 0x00201103 //  1653 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x10, x15, #3712
+    add x10, x10, #3071, lsl #12
+    .inst 0x0020110a //  1654 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x12, x15, #576
+    add x12, x12, #3840, lsl #12
+    .inst 0x0020110c //  1656 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x5, x15, #640
+    add x5, x5, #3584, lsl #12
+    .inst 0x00201105 //  1657 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x7, x11, #116
+    add x7, x7, #29, lsl #12
+    .inst 0x00201247 //  1663 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x8, x3, #384
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  1658 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x14, #0x100, lsl #16
+    add x15, x15, x14
+    sub x11, x11, #16
+    sub x11, x11, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 17b
+  movz x16, #0x711a
+  movk x16, #0x4, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1684 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x15, x16, #132
+  sub x15, x15, #33, lsl #12
+  .inst 0x0020124f //  1689 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1580
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1681 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  1682 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //  1683 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x5012
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1694 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x3, #0x1100
+  movk x3, #0x750, lsl #16
+  .inst 0x00201103 //  1685 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x760, lsl #16
+  .inst 0x0020110a //  1686 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1687 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x5, x9, #380
+  add x5, x5, #95, lsl #12
+  .inst 0x00201245 //  1702 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x770, lsl #16
+  .inst 0x00201107 //  1688 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movk x16, #0x310a
+  .inst 0x00201250 //  1707 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1480
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  1690 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //  1691 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  1692 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //  1693 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x6, x1, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1685 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1686 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x816, lsl #16
+  .inst 0x002011c9 //  1698 mac16 z[1::2] = x[384] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x3, x2, #64
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1687 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1688 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1689 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #512
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1690 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  1703 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1708 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x8, x9, #2399, lsl #12
+  .inst 0x00201108 //  1695 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1696 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x2086
+  movk x15, #0x2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1712 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1697 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1713 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x13, x10, #320
+  .inst 0x0020102d //  1693 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1694 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #1514
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //  1695 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1697 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1698 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #384
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1699 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  1714 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x9, #512
+  .inst 0x00201028 //  1700 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1701 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1702 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1703 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x6, #0x1002
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1730 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1704 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1705 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x100
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  1718 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x15, lsl #16
+  .inst 0x002011ca //  1722 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1726 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x5, x9, #320
+  .inst 0x00201005 //  1706 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x0, #512
+  .inst 0x002010a7 //  1743 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  add x8, x1, #1450
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1707 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1709 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //  1710 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1711 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #1578
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1712 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #576
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1714 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1715 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  1731 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x3, #0x12, lsl #16
+  .inst 0x002011c3 //  1735 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1739 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1744 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x5, #0xc0
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //  1748 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x7, #0x100
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1752 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1386
+  add x14, x2, #832
+  movz x15, #0x10, lsl #16
+  add x11, x3, #128
+  sub x6, x5, #16, lsl #12
+  movz x13, #0x3
+  18: // for i0 < 3
+    .inst 0x00201008 //  1716 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  1718 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1756 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x9, x8, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  1719 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x16, x14, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1721 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1760 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x3, x8, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  1722 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x12, x14, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1724 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1764 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x5, x8, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  1725 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    add x7, x14, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1727 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1768 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x8, x8, #256
+    add x14, x14, #256
+  subs x13, x13, #1
+  b.ne 18b
+  add x13, x1, #618
+  .inst 0x0020100d //  1753 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  .inst 0x00201028 //  1755 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x15, #0x55, lsl #32
+  .inst 0x002011cf //  1804 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1808 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1814 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x10, #0xf800
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1830 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1809 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  1815 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1810 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  1816 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x5, x9, #1280, lsl #12
+  .inst 0x00201105 //  1811 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //  1817 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1812 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1818 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4c0, lsl #16
+  .inst 0x00201108 //  1813 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x15, x14, #2816, lsl #12
+  .inst 0x0020110f //  1819 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  1820 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //  1821 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //  1822 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x510, lsl #16
+  movz x3, #0xf13a
+  movk x3, #0x14, lsl #16
+  movk x3, #0x1, lsl #48
+  movz x12, #0x2
+  19: // for i0 < 2
+    .inst 0x00201110 //  1823 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #960
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  1824 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x5, x16, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  1825 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1834 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x16, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //  1826 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #3968
+    add x6, x6, #1023, lsl #12
+    .inst 0x00201106 //  1827 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x13, x16, #832
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  1828 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #896
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  1829 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x15, x3, #132
+    sub x15, x15, #33, lsl #12
+    .inst 0x0020124f //  1838 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x16, #3776
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //  1831 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #3840
+    add x9, x9, #2047, lsl #12
+    .inst 0x00201109 //  1832 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #704
+    add x10, x10, #2304, lsl #12
+    .inst 0x0020110a //  1833 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x11, x16, #768
+    add x11, x11, #2560, lsl #12
+    .inst 0x0020110b //  1835 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x5, x3, #264
+    sub x5, x5, #66, lsl #12
+    .inst 0x00201245 //  1842 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x16, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //  1836 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x6, x16, #3712
+    add x6, x6, #3071, lsl #12
+    .inst 0x00201106 //  1837 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x13, x16, #576
+    add x13, x13, #3328, lsl #12
+    .inst 0x0020110d //  1839 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x8, x16, #640
+    add x8, x8, #3584, lsl #12
+    .inst 0x00201108 //  1840 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x15, x3, #116
+    add x15, x15, #29, lsl #12
+    .inst 0x0020124f //  1846 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x16, #4032
+    add x14, x14, #3839, lsl #12
+    .inst 0x0020110e //  1841 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x9, #0x100, lsl #16
+    add x16, x16, x9
+    sub x3, x3, #16
+    sub x3, x3, #4, lsl #12
+  subs x12, x12, #1
+  b.ne 19b
+  movz x12, #0x711a
+  movk x12, #0x14, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1867 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x16, x12, #132
+  sub x16, x16, #33, lsl #12
+  .inst 0x00201250 //  1872 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1580
+  movk x3, #0x720, lsl #16
+  .inst 0x00201103 //  1864 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1865 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1866 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  sub x5, x12, #264
+  sub x5, x5, #66, lsl #12
+  .inst 0x00201245 //  1877 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  1868 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //  1869 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  1870 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x8, x12, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  1885 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //  1871 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movk x12, #0x310a
+  .inst 0x0020124c //  1890 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1873 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  1874 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  1875 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1400
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  1876 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x10, x1, #640
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1868 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1869 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x806, lsl #16
+  .inst 0x002011c5 //  1881 mac16 z[0::2] = x[384] (*) y[192]    ntru.py:16 > scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1870 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1871 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #512
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1872 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1873 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1886 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1891 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x14, x5, #1887, lsl #12
+  .inst 0x0020110e //  1878 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  1879 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x2086
+  movk x16, #0x12, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1895 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1040
+  movk x3, #0x7d0, lsl #16
+  .inst 0x00201103 //  1880 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //  1896 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x11, x6, #320
+  .inst 0x0020102b //  1876 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1877 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #1578
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1878 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1880 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1881 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1882 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1897 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x14, x5, #512
+  .inst 0x0020102e //  1883 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1884 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1885 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  1886 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x1002
+  movk x10, #0x10, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1913 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x11, x2, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1887 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #384
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1888 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1901 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  1905 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //  1909 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x8, x5, #320
+  .inst 0x00201008 //  1889 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  add x15, x0, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1926 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  add x14, x1, #1514
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1890 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1892 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #512
+  .inst 0x00201030 //  1893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #768
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  1894 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1895 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1896 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1897 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  1914 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1918 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1922 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1927 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x8, #0xc0
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1931 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x15, #0x100
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1935 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1450
+  add x9, x2, #832
+  movz x16, #0x0
+  add x3, x7, #128
+  sub x10, x8, #16, lsl #12
+  movz x11, #0x3
+  20: // for i0 < 3
+    .inst 0x0020100e //  1898 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //  1900 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1939 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x5, x14, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  1901 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x12, x9, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1903 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1943 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x7, x14, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  1904 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x13, x9, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  1906 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1947 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x8, x14, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  1907 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x15, x9, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  1909 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1951 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x9, x9, #256
+  subs x11, x11, #1
+  b.ne 20b
+  add x11, x1, #682
+  .inst 0x0020100b //  1936 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  .inst 0x0020102e //  1938 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x55, lsl #32
+  .inst 0x002011c9 //  1987 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x16, #0x1040
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1991 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  1997 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x12, x3, #2176
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2013 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1100
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1992 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  1998 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1993 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1999 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x8, x5, #1792, lsl #12
+  .inst 0x00201108 //  1994 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  2000 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1995 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //  2001 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //  1996 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x9, x16, #2304, lsl #12
+  .inst 0x00201109 //  2002 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201110 //  2003 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //  2004 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  2005 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x500, lsl #16
+  movz x7, #0xf13a
+  movk x7, #0x4, lsl #16
+  movk x7, #0x1, lsl #48
+  movz x13, #0x2
+  21: // for i0 < 2
+    .inst 0x00201106 //  2006 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x3, x6, #960
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  2007 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x8, x6, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  2008 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  2017 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x15, x6, #3904
+    add x15, x15, #1279, lsl #12
+    .inst 0x0020110f //  2009 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x10, x6, #3968
+    add x10, x10, #1023, lsl #12
+    .inst 0x0020110a //  2010 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x11, x6, #832
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  2011 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x14, x6, #896
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  2012 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x9, x7, #132
+    sub x9, x9, #33, lsl #12
+    .inst 0x00201249 //  2021 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x16, x6, #3776
+    add x16, x16, #2303, lsl #12
+    .inst 0x00201110 //  2014 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #3840
+    add x5, x5, #2047, lsl #12
+    .inst 0x00201105 //  2015 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x12, x6, #704
+    add x12, x12, #2816, lsl #12
+    .inst 0x0020110c //  2016 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x3, x6, #768
+    add x3, x3, #2560, lsl #12
+    .inst 0x00201103 //  2018 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x8, x7, #264
+    sub x8, x8, #66, lsl #12
+    .inst 0x00201248 //  2025 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x15, x6, #3648
+    add x15, x15, #3327, lsl #12
+    .inst 0x0020110f //  2019 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x10, x6, #3712
+    add x10, x10, #3071, lsl #12
+    .inst 0x0020110a //  2020 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x11, x6, #576
+    add x11, x11, #3840, lsl #12
+    .inst 0x0020110b //  2022 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x14, x6, #640
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  2023 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x9, x7, #116
+    add x9, x9, #29, lsl #12
+    .inst 0x00201249 //  2029 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x16, x3, #3264
+    add x16, x16, #1791, lsl #12
+    .inst 0x00201110 //  2024 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x5, #0x100, lsl #16
+    add x6, x6, x5
+    sub x7, x7, #16
+    sub x7, x7, #4, lsl #12
+  subs x13, x13, #1
+  b.ne 21b
+  movz x13, #0x711a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2050 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x6, x13, #132
+  sub x6, x6, #33, lsl #12
+  .inst 0x00201246 //  2055 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x7, #0x11c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //  2047 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  2048 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x740, lsl #16
+  .inst 0x00201103 //  2049 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //  2051 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //  2052 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  2053 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x5012
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2060 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  2054 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  2056 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  2057 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x7f0, lsl #16
+  .inst 0x00201105 //  2058 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //  2059 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  add x6, x1, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2049 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2050 ldy y7, [b]                          ntru.py:16 > scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x811, lsl #16
+  .inst 0x002011cc //  2064 mac16 z[1::2] = x[64] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x3, x2, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  2051 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  sub x8, x6, #128
+  .inst 0x00201008 //  2052 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x15c0
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  2061 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  add x10, x11, #380
+  add x10, x10, #95, lsl #12
+  .inst 0x0020124a //  2080 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  add x11, x11, #248
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //  2085 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x14, x2, #128
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2053 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2054 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #640
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2055 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  2068 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  2072 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2056 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1040
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  2062 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x12, x1, #448
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  2057 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #256
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  2058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x1440
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201108 //  2063 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x140
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2076 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x10, x9, #128
+  .inst 0x0020102a //  2059 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  2081 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x14, x6, #320
+  .inst 0x0020100e //  2060 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x9, x3, #256
+  .inst 0x00201029 //  2061 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  2062 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x14c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  2086 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  add x13, x1, #256
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2063 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #320
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2064 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  sub x7, x12, #64
+  .inst 0x00201007 //  2065 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  add x12, x11, #64
+  .inst 0x002011cc //  2087 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x3, #0x180
+  movk x3, #0x16, lsl #16
+  .inst 0x002011c3 //  2091 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x8, x2, #832
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  2066 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  sub x15, x7, #384
+  .inst 0x0020100f //  2067 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x10, x10, #1024
+  .inst 0x0020102a //  2068 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x14, x6, #1130
+  .inst 0x0020100e //  2069 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x2086
+  movk x9, #0x2, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2103 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1002
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2108 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x5, x2, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2071 ldy y3, [b+448]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #576
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2072 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2073 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  2095 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  sub x12, x11, #16, lsl #12
+  .inst 0x002011cc //  2099 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  2104 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x8, x1, #1258
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2074 ldx x4, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #1514
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2076 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #64
+  .inst 0x0020100a //  2078 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x2, #640
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2079 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #1386
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2080 ldx x2, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1216
+  .inst 0x00201030 //  2082 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x80
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  2109 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  add x13, x2, #896
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  2083 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #1578
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2084 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #704
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2086 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  2113 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x12, x7, #64
+  .inst 0x0020102c //  2087 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x3, x11, #32, lsl #12
+  .inst 0x002011c3 //  2117 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x8, #0x1c0
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //  2121 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x15, x2, #960
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  2088 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  2125 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  sub x14, x8, #16, lsl #12
+  .inst 0x002011ce //  2129 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x9, x2, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2089 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #874
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2090 ldx x1, [a+874]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1152
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2092 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x13, x0, #640
+  .inst 0x002010ad //  2133 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  add x6, x1, #1066
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2093 ldx x2, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #1194
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2095 ldx x5, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1322
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  2097 ldx x3, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #1130
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  2099 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  2101 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x8, x1, #810
+  .inst 0x00201008 //  2102 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2104 ldy y3, [b+1024]                     ntru.py:16 > scanning.py:58
+  sub x10, x10, #48, lsl #12
+  .inst 0x002011ca //  2134 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x14, #0x40
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  2138 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  movz x9, #0x80
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  2142 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x16, #0x17, lsl #16
+  .inst 0x002011d0 //  2146 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  2150 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x13, x7, #192
+  .inst 0x0020100d //  2109 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x12, lsl #16
+  .inst 0x002011c6 //  2151 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x9, #192
+  .inst 0x002011c7 //  2155 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  2159 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  add x12, x2, #1472
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  2118 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1536
+  .inst 0x00201023 //  2119 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2120 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #746
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2121 ldx x3, [a+746]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1408
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  2123 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x1500
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  2161 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  add x16, x1, #938
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2126 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  2162 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x13, #0x1c0
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  2166 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  movz x6, #0x10, lsl #16
+  .inst 0x002011c6 //  2170 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  movz x7, #0x40
+  movk x7, #0x13, lsl #16
+  movk x7, #0x55, lsl #32
+  .inst 0x002011c7 //  2174 mac16 z[1::2] += x[192] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x11, #0x10c0
+  movk x11, #0x490, lsl #16
+  .inst 0x0020110b //  2184 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  2178 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  2185 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  2179 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x15, #0xf800
+  movk x15, #0x14, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2201 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //  2186 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  add x14, x3, #512, lsl #12
+  .inst 0x0020110e //  2187 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2188 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201110 //  2180 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //  2189 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  2181 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //  2190 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x510, lsl #16
+  movk x15, #0xf13a
+  movk x15, #0x0, lsl #32
+  movz x11, #0x2
+  22: // for i0 < 2
+    .inst 0x00201107 //  2191 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x12, x7, #960
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  2182 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x3, x7, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  2192 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  2205 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x8, x7, #3904
+    add x8, x8, #767, lsl #12
+    .inst 0x00201108 //  2183 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x10, x7, #3968
+    add x10, x10, #1023, lsl #12
+    .inst 0x0020110a //  2193 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x14, x7, #832
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  2194 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x9, x7, #896
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  2195 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x16, x15, #132
+    sub x16, x16, #33, lsl #12
+    .inst 0x00201250 //  2209 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x5, x7, #3776
+    add x5, x5, #1791, lsl #12
+    .inst 0x00201105 //  2196 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x13, x7, #3840
+    add x13, x13, #2047, lsl #12
+    .inst 0x0020110d //  2197 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x7, #704
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  2198 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x12, x7, #768
+    add x12, x12, #2560, lsl #12
+    .inst 0x0020110c //  2199 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x3, x15, #264
+    sub x3, x3, #66, lsl #12
+    .inst 0x00201243 //  2213 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x8, x7, #3648
+    add x8, x8, #2815, lsl #12
+    .inst 0x00201108 //  2200 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x10, x7, #3712
+    add x10, x10, #3071, lsl #12
+    .inst 0x0020110a //  2202 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x14, x7, #576
+    add x14, x14, #3328, lsl #12
+    .inst 0x0020110e //  2203 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x9, x7, #640
+    add x9, x9, #3584, lsl #12
+    .inst 0x00201109 //  2204 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x16, x15, #116
+    add x16, x16, #29, lsl #12
+    .inst 0x00201250 //  2217 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x5, x7, #4032
+    add x5, x5, #3839, lsl #12
+    .inst 0x00201105 //  2206 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x13, #0x100, lsl #16
+    add x7, x7, x13
+    sub x15, x15, #16
+    sub x15, x15, #4, lsl #12
+  subs x11, x11, #1
+  b.ne 22b
+  movz x11, #0x1580
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  2228 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  2230 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x711a
+  movk x15, #0x14, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2237 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  2231 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  sub x12, x15, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  2241 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x3, x15, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //  2245 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  add x8, x15, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //  2251 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  add x10, x2, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  2225 ldy y7, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x1100
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  2232 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  2234 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //  2235 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  2236 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //  2238 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  2239 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  2240 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  add x15, x2, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2232 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  add x6, x3, #248
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  2256 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //  2242 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  add x3, x1, #768
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  2234 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #192
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2235 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x10c0
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //  2243 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  add x14, x2, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2236 ldy y6, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x14c0
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201109 //  2244 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  add x16, x1, #448
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2237 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  sub x5, x6, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //  2261 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x13, x1, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2238 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #576
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2239 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  2240 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x807, lsl #16
+  .inst 0x002011cf //  2247 mac16 z[0::2] = x[448] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2241 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  2252 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x3, x1, #512
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2242 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  2243 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #640
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2244 ldx x7, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  2257 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //  2262 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x16, x6, #256
+  .inst 0x00201030 //  2245 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  2266 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  2270 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x11, x2, #576
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2246 ldy y4, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1440
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  2246 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x15, x1, #320
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2247 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #448
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  2248 ldy y3, [b+448]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2249 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x1040
+  movk x3, #0x7d0, lsl #16
+  .inst 0x00201103 //  2274 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1002
+  movk x8, #0x10, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2291 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x10, x1, #874
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2250 ldx x1, [a+874]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #640
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2252 ldy y1, [b+640]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #1088
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2253 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x16, x1, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2254 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #1578
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2255 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #832
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2257 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2258 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #1322
+  .inst 0x00201007 //  2259 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2261 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #1152
+  .inst 0x00201026 //  2262 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x80
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  2275 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x3, #0xc0
+  movk x3, #0x4, lsl #16
+  .inst 0x002011c3 //  2279 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x8, x2, #512
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2263 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2264 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x2, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  2265 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  sub x9, x12, #16, lsl #12
+  .inst 0x002011c9 //  2283 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x16, x8, #512
+  .inst 0x00201030 //  2266 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //  2287 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  2292 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x11, x2, #768
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2267 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  add x7, x15, #1258
+  .inst 0x00201007 //  2268 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #0
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  2270 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x6, x3, #32, lsl #12
+  .inst 0x002011c6 //  2296 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x12, x10, #1450
+  .inst 0x0020100c //  2271 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x3, x14, #256
+  .inst 0x00201023 //  2273 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  add x8, x5, #48, lsl #12
+  .inst 0x002011c8 //  2300 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x10, #0x180
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  2304 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x6, #256
+  .inst 0x002011ce //  2308 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1386
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2274 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
+  sub x16, x5, #64
+  .inst 0x002011d0 //  2312 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x5, x1, #1194
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2276 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1130
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  2278 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1280
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2280 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x15, x15, #1258
+  .inst 0x0020100f //  2281 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  sub x6, x10, #256
+  .inst 0x002011c6 //  2316 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x12, #0x140
+  .inst 0x002011cc //  2320 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  movz x3, #0x5, lsl #16
+  .inst 0x002011c3 //  2324 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x8, x2, #1344
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  2283 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x10, x0, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2328 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  add x9, x2, #1216
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  2284 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  2329 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  2333 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x11, x1, #1066
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2292 ldx x2, [a+1066]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2337 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x7, x2, #1536
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2294 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #938
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  2295 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1472
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2297 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1408
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //  2298 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  add x8, x1, #1002
+  .inst 0x00201008 //  2299 ldx x0, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #810
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2301 ldx x7, [a+810]                      ntru.py:16 > scanning.py:58
+  movz x9, #0x1400
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201109 //  2341 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  2342 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  add x13, x2, #1600
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2303 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x1480
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  2343 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  .inst 0x002011cc //  2344 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  .inst 0x002011ce //  2348 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x16, #0x100
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  2352 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  movz x7, #0x40
+  movk x7, #0x7, lsl #16
+  movk x7, #0x55, lsl #32
+  .inst 0x002011c7 //  2356 mac16 z[0::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x15, #0x14c0
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //  2366 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  2360 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1040
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  2361 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  2362 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  2367 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x16, #0xf800
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2383 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  2368 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x480, lsl #16
+  .inst 0x00201105 //  2369 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  add x13, x3, #2304, lsl #12
+  .inst 0x0020110d //  2370 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  add x11, x10, #1792, lsl #12
+  .inst 0x0020110b //  2363 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  2371 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  2372 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  2364 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x500, lsl #16
+  movz x6, #0xf13a
+  movk x6, #0x4, lsl #16
+  movk x6, #0x1, lsl #48
+  movz x3, #0x2
+  23: // for i0 < 2
+    .inst 0x0020110f //  2373 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #960
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  2365 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x10, x15, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  2374 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  2387 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x16, x15, #3904
+    add x16, x16, #1279, lsl #12
+    .inst 0x00201110 //  2375 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x9, x15, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //  2376 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #832
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  2377 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #896
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  2378 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x11, x6, #132
+    sub x11, x11, #33, lsl #12
+    .inst 0x0020124b //  2391 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x12, x15, #3776
+    add x12, x12, #2303, lsl #12
+    .inst 0x0020110c //  2379 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x14, x15, #3840
+    add x14, x14, #2047, lsl #12
+    .inst 0x0020110e //  2380 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x7, x15, #704
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //  2381 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #768
+    add x8, x8, #2560, lsl #12
+    .inst 0x00201108 //  2382 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x10, x6, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //  2395 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x16, x15, #3648
+    add x16, x16, #3327, lsl #12
+    .inst 0x00201110 //  2384 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x9, x15, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //  2385 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x5, x15, #576
+    add x5, x5, #3840, lsl #12
+    .inst 0x00201105 //  2386 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x13, x15, #640
+    add x13, x13, #3584, lsl #12
+    .inst 0x0020110d //  2388 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x11, x6, #116
+    add x11, x11, #29, lsl #12
+    .inst 0x0020124b //  2399 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x12, x5, #3456
+    add x12, x12, #511, lsl #12
+    .inst 0x0020110c //  2389 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x14, #0x100, lsl #16
+    add x15, x15, x14
+    sub x6, x6, #16
+    sub x6, x6, #4, lsl #12
+  subs x3, x3, #1
+  b.ne 23b
+  movz x3, #0x711a
+  movk x3, #0x4, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2419 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  2412 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  2413 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  2414 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //  2416 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  sub x10, x3, #132
+  sub x10, x10, #33, lsl #12
+  .inst 0x0020124a //  2423 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1100
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  2417 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x5012
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2427 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  add x5, x9, #380
+  add x5, x5, #95, lsl #12
+  .inst 0x00201245 //  2434 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  2418 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  2420 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020110c //  2421 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //  2422 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  2414 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x1000
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //  2424 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //  2425 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //  2426 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  add x8, x1, #768
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  2417 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #832
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2418 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2419 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x816, lsl #16
+  .inst 0x002011c9 //  2430 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  2435 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x13, #0x1540
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //  2428 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x310a
+  movk x11, #0x4, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2444 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  sub x12, x11, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //  2449 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1040
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  2429 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x7e0, lsl #16
+  .inst 0x00201103 //  2439 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1002
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2458 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x6, x0, #768
+  .inst 0x002010a6 //  2471 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x7, x1, #704
+  add x8, x2, #128
+  movz x10, #0x10, lsl #16
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  movz x9, #0x80
+  movk x9, #0x12, lsl #16
+  movz x5, #0xc0
+  movk x5, #0x13, lsl #16
+  movz x13, #0x3
+  24: // for i0 < 3
+    .inst 0x00201007 //  2426 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  2427 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2440 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x11, x7, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  2428 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x12, x8, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2429 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2445 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x14, x7, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  2430 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x8, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2431 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2450 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x15, x7, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  2432 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x6, x8, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2433 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2454 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x7, x7, #256
+    add x8, x8, #256
+  subs x13, x13, #1
+  b.ne 24b
+  add x13, x1, #1578
+  .inst 0x0020100d //  2450 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #896
+  .inst 0x00201027 //  2452 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2492 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x8, x1, #1514
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2453 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #960
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2455 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2496 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x12, x1, #1450
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2456 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1024
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2458 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2500 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1386
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2459 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2461 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2504 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1322
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2462 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1152
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2464 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x100
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //  2508 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1258
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2465 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2467 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  2512 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1194
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2468 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  2470 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  2516 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x5, x1, #1130
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2472 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1344
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2474 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  2520 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1066
+  .inst 0x00201007 //  2475 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1408
+  .inst 0x00201028 //  2477 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  2524 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1002
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2478 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1472
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2480 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2528 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x14, x1, #938
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  2481 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1536
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  2483 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2532 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #874
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2485 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1600
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2487 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x13, lsl #16
+  movk x6, #0x55, lsl #32
+  .inst 0x002011c6 //  2536 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  movz x13, #0x1100
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  2540 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  2546 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x14, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2562 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1180
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  2541 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  2547 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  2542 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  2548 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf13a
+  movk x14, #0x16, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2566 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1000
+  movk x3, #0x480, lsl #16
+  sub x9, x14, #260
+  sub x9, x9, #97, lsl #12
+  movz x15, #0x7
+  25: // for i0 < 7
+    .inst 0x00201103 //  2543 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x5, x3, #64
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2549 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x6, x3, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  2544 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x13, x3, #1088
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  2550 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  2570 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x3, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  2545 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  2551 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x10, x3, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2552 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1216
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  2553 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2574 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 25b
+  add x16, x1, #896
+  .inst 0x00201010 //  2606 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2607 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x800, lsl #16
+  .inst 0x002011ce //  2617 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x15, x0, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  2644 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x3, x1, #832
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2608 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #768
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2609 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2610 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2611 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  2622 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x7, #0x80
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  2627 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x1, #704
+  add x10, x2, #192
+  movz x11, #0x0
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x16, #0x3
+  26: // for i0 < 3
+    .inst 0x00201008 //  2612 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  2613 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2632 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x8, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2614 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x15, x10, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  2615 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2636 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x8, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  2616 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x5, x10, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  2617 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2640 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x8, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  2618 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x13, x10, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  2619 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2645 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x10, x10, #256
+  subs x16, x16, #1
+  b.ne 26b
+  add x16, x1, #1578
+  .inst 0x00201010 //  2636 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #960
+  .inst 0x00201028 //  2638 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2681 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1514
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2639 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1024
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2641 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2685 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1450
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2642 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  2644 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2689 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x5, x1, #1386
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  2645 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1152
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  2647 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2693 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1322
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2648 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1216
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  2650 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2697 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1258
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  2651 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1280
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2653 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  2701 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1194
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  2654 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2656 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  2705 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1130
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  2658 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1408
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  2660 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  2709 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1066
+  .inst 0x00201010 //  2662 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1472
+  .inst 0x00201028 //  2664 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2713 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1002
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2666 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1536
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2668 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2717 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #938
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2670 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1600
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  2672 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x80
+  movk x7, #0x2, lsl #16
+  movk x7, #0x55, lsl #32
+  .inst 0x002011c7 //  2721 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  movz x5, #0x10c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2725 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2731 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x3, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2747 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  2726 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  2732 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  2727 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  2733 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf0fa
+  movk x10, #0x5, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2751 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x490, lsl #16
+  movz x9, #0xe036
+  movk x9, #0x1, lsl #48
+  movz x15, #0x7
+  27: // for i0 < 7
+    .inst 0x0020110e //  2728 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x3, x14, #4032
+    sub x3, x3, #255, lsl #12
+    .inst 0x00201103 //  2734 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x7, x14, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  2729 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x14, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2735 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  2755 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x14, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  2730 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  2736 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x13, x14, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  2737 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #1216
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  2738 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x9, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  2759 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 27b
+  add x11, x0, #896
+  .inst 0x002010ab //  2829 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x10, #0x3810, lsl #16
+  .inst 0x002011ca //  2802 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #960
+  add x14, x2, #0
+  movz x3, #0x10, lsl #16
+  movz x7, #0x40
+  movk x7, #0x11, lsl #16
+  movz x5, #0x80
+  movk x5, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x6, #0x4
+  28: // for i0 < 4
+    .inst 0x0020100f //  2793 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  2794 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2807 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x15, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  2795 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x13, x14, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  2796 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2812 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x16, x15, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  2797 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x8, x14, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  2798 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2817 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x11, x15, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  2799 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x10, x14, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  2800 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2821 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x14, x14, #256
+  subs x6, x6, #1
+  b.ne 28b
+  add x6, x1, #1578
+  .inst 0x00201006 //  2826 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  2828 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2874 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1514
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2830 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2832 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2878 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1450
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2833 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1152
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  2835 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2882 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1386
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  2836 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2838 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2886 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1322
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  2839 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1280
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2841 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2890 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1258
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  2843 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2845 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  2894 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1194
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2847 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1408
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  2849 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  2898 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1130
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  2851 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1472
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2853 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  2902 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1066
+  .inst 0x0020100a //  2855 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1536
+  .inst 0x00201026 //  2857 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2906 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x15, x1, #1002
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  2859 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2861 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x40
+  movk x12, #0x11, lsl #16
+  movk x12, #0x55, lsl #32
+  .inst 0x002011cc //  2910 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2914 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  2920 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x12, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2936 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1100
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  2915 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  2921 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  2916 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2922 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf0ba
+  movk x10, #0x14, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2940 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  movk x3, #0xe036
+  movk x3, #0x1, lsl #48
+  movz x15, #0x7
+  29: // for i0 < 7
+    .inst 0x00201106 //  2917 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x6, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  2923 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x12, x6, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  2918 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x7, x6, #1088
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2924 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  2944 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x6, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  2919 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x6, #192
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  2925 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  2926 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x6, #1216
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //  2927 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #124
+    add x11, x11, #31, lsl #12
+    .inst 0x0020124b //  2948 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 29b
+  add x9, x0, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //  3018 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x10, x1, #1024
+  .inst 0x0020100a //  2981 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2982 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  2991 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x6, x1, #960
+  add x14, x2, #64
+  movz x12, #0x0
+  movz x7, #0x40
+  movk x7, #0x1, lsl #16
+  movz x3, #0x80
+  movk x3, #0x2, lsl #16
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  movz x16, #0x4
+  30: // for i0 < 4
+    .inst 0x00201006 //  2983 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  2984 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2996 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x5, x6, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  2985 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x8, x14, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  2986 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3001 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x6, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  2987 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x9, x14, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  2988 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3006 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2989 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x14, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2990 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3010 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x14, x14, #256
+  subs x16, x16, #1
+  b.ne 30b
+  add x16, x1, #1578
+  .inst 0x00201010 //  3015 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1088
+  .inst 0x00201026 //  3017 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3063 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1514
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  3019 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1152
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  3021 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3067 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x8, x1, #1450
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  3022 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3024 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3071 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1386
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  3025 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  3027 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3075 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1322
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  3028 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1344
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  3030 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  3079 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1258
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  3032 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1408
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  3034 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  3083 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1194
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  3036 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1472
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  3038 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  3087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1130
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  3040 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1536
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  3042 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  3091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1066
+  .inst 0x0020100d //  3044 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1600
+  .inst 0x0020102f //  3046 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x55, lsl #32
+  .inst 0x002011d0 //  3095 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x6, #0x1040
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  3099 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  3105 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x1, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3121 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x10c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  3100 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  3106 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3101 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  3107 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf07a
+  movk x3, #0x3, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3125 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  movz x10, #0xe036
+  movk x10, #0x1, lsl #48
+  movz x13, #0x7
+  31: // for i0 < 7
+    .inst 0x00201109 //  3102 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x15, x9, #4032
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020110f //  3108 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x16, x9, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  3103 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x6, x9, #1088
+    add x6, x6, #256, lsl #12
+    .inst 0x00201106 //  3109 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3129 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x12, x9, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  3104 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x9, #192
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  3110 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x9, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  3111 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x9, #1216
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  3112 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  3133 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 31b
+  add x11, x0, #1024
+  .inst 0x002010ab //  3203 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x3, x1, #1088
+  .inst 0x00201003 //  3166 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3167 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x810, lsl #16
+  .inst 0x002011cd //  3176 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x9, x1, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  3168 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x15, x2, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  3169 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  3181 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #960
+  add x10, x2, #128
+  movz x12, #0x10, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x5, #0xc0
+  movk x5, #0x13, lsl #16
+  movz x7, #0x4
+  32: // for i0 < 4
+    .inst 0x00201006 //  3170 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  3171 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3186 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x8, x6, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  3172 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x11, x10, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  3173 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3191 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3174 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x13, x10, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  3175 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3195 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x9, x6, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  3176 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x10, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  3177 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3199 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x10, x10, #256
+  subs x7, x7, #1
+  b.ne 32b
+  add x7, x1, #1578
+  .inst 0x00201007 //  3204 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1152
+  .inst 0x00201026 //  3206 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3252 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1514
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  3207 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1216
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3209 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3256 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x11, x1, #1450
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  3210 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  3212 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1386
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  3213 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  3215 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1322
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  3217 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1408
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  3219 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  3268 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1258
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  3221 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1472
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  3223 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x140
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  3272 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1194
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  3225 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  3227 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x180
+  movk x3, #0x16, lsl #16
+  .inst 0x002011c3 //  3276 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1130
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  3229 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1600
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  3231 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x1c0
+  movk x9, #0x17, lsl #16
+  movk x9, #0x55, lsl #32
+  .inst 0x002011c9 //  3280 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
+  movz x5, #0x1000
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  3284 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3290 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x10, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  3306 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x6, #0x1080
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  3285 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3291 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  3286 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3292 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x16, #0xf03a
+  movk x16, #0x12, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  3310 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x11, x5, #1536, lsl #12
+  sub x3, x16, #4
+  sub x3, x3, #33, lsl #12
+  movz x14, #0x7
+  33: // for i0 < 7
+    .inst 0x0020110b //  3287 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x13, x11, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  3293 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x11, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  3288 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x5, x11, #1088
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  3294 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  3314 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x11, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  3289 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x7, x11, #192
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  3295 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  3296 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x11, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  3297 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x3, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  3318 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x11, x11, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x14, x14, #1
+  b.ne 33b
+  add x8, x0, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  3388 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x16, x1, #1152
+  .inst 0x00201010 //  3351 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3352 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x14, #0x800, lsl #16
+  .inst 0x002011ce //  3361 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x11, x1, #1088
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  3353 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  3354 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  3366 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x5, x1, #1024
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  3355 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x3, x2, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  3356 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  3371 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #960
+  add x6, x2, #192
+  movz x12, #0x0
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  movz x8, #0x4
+  34: // for i0 < 4
+    .inst 0x00201007 //  3357 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3358 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3376 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x7, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  3359 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x14, x6, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  3360 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3380 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x7, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  3361 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x13, x6, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  3362 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3384 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x5, x7, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  3363 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x3, x6, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201023 //  3364 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3389 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x7, x7, #256
+    add x6, x6, #256
+  subs x8, x8, #1
+  b.ne 34b
+  add x8, x1, #1578
+  .inst 0x00201008 //  3391 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1216
+  .inst 0x00201027 //  3393 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3441 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x1, #1514
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  3394 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  3396 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3445 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x14, x1, #1450
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  3398 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3400 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3449 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1386
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  3402 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1408
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  3404 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3453 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1322
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //  3406 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1472
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  3408 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x100
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  3457 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1258
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  3410 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1536
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  3412 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  3461 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1194
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  3414 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  3416 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x6, lsl #16
+  movk x11, #0x55, lsl #32
+  .inst 0x002011cb //  3465 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
+  movz x15, #0x11c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3469 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  3475 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x5, #0xf800
+  movk x5, #0x7, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  3491 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x10, #0x1040
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //  3470 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  3476 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3471 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3477 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x12, #0xf1fa
+  movk x12, #0x1, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3495 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x6, x13, #1792, lsl #12
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x9, #0x7
+  35: // for i0 < 7
+    .inst 0x00201106 //  3472 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x14, x6, #4032
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020110e //  3478 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x11, x6, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  3473 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x15, x6, #1088
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  3479 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3499 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x6, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  3474 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #192
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  3480 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x6, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  3481 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x6, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  3482 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  3503 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 35b
+  add x7, x0, #1152
+  .inst 0x002010a7 //  3573 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x12, #0x3810, lsl #16
+  .inst 0x002011cc //  3546 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x9, x1, #1216
+  add x6, x2, #0
+  movz x14, #0x10, lsl #16
+  movz x11, #0x40
+  movk x11, #0x11, lsl #16
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  movz x16, #0xc0
+  movk x16, #0x13, lsl #16
+  movz x13, #0x5
+  36: // for i0 < 5
+    .inst 0x00201009 //  3537 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3538 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3551 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x5, x9, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  3539 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x10, x6, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  3540 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3556 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x9, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3541 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x8, x6, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3542 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3561 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x7, x9, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  3543 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x12, x6, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  3544 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3565 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x6, x6, #256
+  subs x13, x13, #1
+  b.ne 36b
+  add x13, x1, #1578
+  .inst 0x0020100d //  3583 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  .inst 0x00201029 //  3585 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3634 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x1, #1514
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  3587 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1344
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  3589 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3638 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x10, x1, #1450
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  3591 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1408
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  3593 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3642 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1386
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  3595 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  3597 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3646 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1322
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  3599 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1536
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  3601 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  3650 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1258
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  3603 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1600
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  3605 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x15, lsl #16
+  movk x5, #0x55, lsl #32
+  .inst 0x002011c5 //  3654 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
+  movz x11, #0x1180
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  3658 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  3664 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x16, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3680 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  3659 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  3665 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3660 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  3666 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf1ba
+  movk x12, #0x10, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3684 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x13, x15, #1024, lsl #12
+  movk x12, #0xe036
+  movz x9, #0x7
+  37: // for i0 < 7
+    .inst 0x0020110d //  3661 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x13, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3667 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x6, x13, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  3662 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x5, x13, #1088
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  3668 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  3688 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x11, x13, #128
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020110b //  3663 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x13, #192
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  3669 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #1152
+    add x3, x3, #1536, lsl #12
+    .inst 0x00201103 //  3670 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x13, #1216
+    add x15, x15, #1792, lsl #12
+    .inst 0x0020110f //  3671 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  3692 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 37b
+  add x7, x0, #1216
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3762 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x16, x1, #1280
+  .inst 0x00201010 //  3725 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3726 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  3735 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #1216
+  add x14, x2, #64
+  movz x6, #0x0
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  movz x12, #0x80
+  movk x12, #0x2, lsl #16
+  movz x11, #0xc0
+  movk x11, #0x3, lsl #16
+  movz x10, #0x5
+  38: // for i0 < 5
+    .inst 0x0020100d //  3727 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  3728 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3740 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x3, x13, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //  3729 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x15, x14, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  3730 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3745 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x13, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  3731 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x7, x14, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //  3732 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3750 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x13, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  3733 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x9, x14, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  3734 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3754 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x13, x13, #256
+    add x14, x14, #256
+  subs x10, x10, #1
+  b.ne 38b
+  add x10, x1, #1578
+  .inst 0x0020100a //  3772 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1344
+  .inst 0x0020102d //  3774 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  3823 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1514
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  3776 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1408
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  3778 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3827 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1450
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  3780 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1472
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  3782 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3831 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1386
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  3784 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1536
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  3786 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3835 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1322
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  3788 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1600
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  3790 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x4, lsl #16
+  movk x13, #0x55, lsl #32
+  .inst 0x002011cd //  3839 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
+  movz x6, #0x1140
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  3843 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  3849 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x5, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3865 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x11c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  3844 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  3850 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3845 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  3851 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf17a
+  movk x7, #0x7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  3869 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x16, x15, #1280, lsl #12
+  movz x11, #0xe036
+  movk x11, #0x1, lsl #48
+  movz x9, #0x7
+  39: // for i0 < 7
+    .inst 0x00201110 //  3846 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x10, x16, #4032
+    sub x10, x10, #255, lsl #12
+    .inst 0x0020110a //  3852 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x13, x16, #1024
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //  3847 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x6, x16, #1088
+    add x6, x6, #256, lsl #12
+    .inst 0x00201106 //  3853 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  3873 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x16, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  3848 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #192
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  3854 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x16, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  3855 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #1216
+    add x15, x15, #1280, lsl #12
+    .inst 0x0020110f //  3856 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x11, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  3877 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x16, x16, #2048, lsl #12
     sub x11, x11, #8
     sub x11, x11, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 19b
-  add x13, x1, #640
-  .inst 0x0020100d //  1882 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1893 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1884 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1898 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x1, #512
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1886 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1887 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1903 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x5, x1, #448
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1888 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #192
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1889 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1908 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x7, x1, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1890 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1891 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //  1912 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1892 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x8, x0, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1920 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1893 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1895 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #320
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  1897 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1916 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x9, x2, #512
-  .inst 0x00201029 //  1898 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1899 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x2, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1900 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  1921 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1901 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1902 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1903 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1514
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1904 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #768
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1907 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x6, x15, #256
-  .inst 0x002011c6 //  1925 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x8, x9, #1386
-  .inst 0x00201008 //  1908 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1929 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  1933 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  .inst 0x002011cb //  1937 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  .inst 0x002011cf //  1941 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011cd //  1945 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1450
-  add x10, x2, #832
-  movz x5, #0x0
-  movz x3, #0x3
-  20: // for i0 < 3
-    .inst 0x0020100c //  1910 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1912 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1949 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x7, x12, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  1913 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x9, x10, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1915 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1953 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x6, x12, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  1916 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x8, x10, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  1918 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1957 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x12, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1919 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x13, x10, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1921 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //  1961 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x12, x12, #256
-    add x10, x10, #256
-  subs x3, x3, #1
-  b.ne 20b
-  add x3, x1, #682
-  .inst 0x00201003 //  1946 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1600
-  .inst 0x0020102c //  1948 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x55, lsl #32
-  .inst 0x002011ca //  1997 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2001 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2007 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x9, x11, #2176
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2023 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2002 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2008 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2003 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2009 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x15, #0xf07a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2027 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  movz x13, #0xe036
-  movk x13, #0x1, lsl #48
-  movz x3, #0x7
-  21: // for i0 < 7
-    .inst 0x00201110 //  2004 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x12, x16, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  2010 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  2005 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x16, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2011 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  2031 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x16, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  2006 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2012 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x16, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2013 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x16, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  2014 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2035 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 21b
-  add x11, x2, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2067 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  add x15, x1, #704
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2068 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2069 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x813, lsl #16
-  .inst 0x002011d0 //  2078 mac16 z[1::2] = x[192] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x12, x1, #640
-  .inst 0x0020100c //  2070 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //  2083 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  add x5, x2, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2071 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  add x13, x1, #576
-  .inst 0x0020100d //  2072 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  sub x7, x10, #128
-  .inst 0x002011c7 //  2088 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x9, x1, #938
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2073 ldx x1, [a+938]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2075 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #256
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2076 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #320
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2077 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  add x11, x0, #640
-  .inst 0x002010ab //  2105 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x15, x2, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2078 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #512
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2079 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #192
-  .inst 0x00201030 //  2080 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2081 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x1140
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  2077 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  add x5, x1, #384
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  2082 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  add x13, x1, #320
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2083 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #1514
-  .inst 0x00201007 //  2084 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x13, lsl #16
-  .inst 0x002011c9 //  2093 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x14, x2, #768
-  .inst 0x0020102e //  2086 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #384
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2087 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #1578
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2088 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
-  sub x11, x3, #256
-  .inst 0x0020100b //  2090 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x1c0
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  2097 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x3, x12, #256
-  .inst 0x00201003 //  2091 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  2101 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  2106 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  2092 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x5, x9, #448
-  .inst 0x002011c5 //  2110 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x13, x15, #192
-  .inst 0x002011cd //  2114 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
-  sub x7, x3, #64
-  .inst 0x00201007 //  2093 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x9, x6, #192
-  .inst 0x00201029 //  2094 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  sub x14, x12, #80, lsl #12
-  .inst 0x002011ce //  2118 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
-  sub x6, x3, #128
-  .inst 0x00201006 //  2095 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x2, #832
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2096 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #640
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2097 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #1386
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2098 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x3, x1, #1450
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  2100 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2102 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x10, x9, #512
-  .inst 0x0020102a //  2103 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  sub x5, x13, #64
-  .inst 0x002011c5 //  2122 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x2, #1216
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2104 ldy y7, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #704
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2105 ldy y6, [b+704]                      ntru.py:16 > scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2106 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x14, x16, #256
-  .inst 0x002011ce //  2126 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x6, #0x16, lsl #16
-  .inst 0x002011c6 //  2130 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
-  movz x8, #0x100
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  2134 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
-  add x11, x9, #1322
-  .inst 0x0020100b //  2107 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  2138 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x3, x2, #1152
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2109 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x12, x1, #1130
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2110 ldx x6, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  2112 ldy y5, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x5, x15, #64, lsl #12
-  .inst 0x002011c5 //  2142 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
-  .inst 0x002011d0 //  2146 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x9, #1194
-  .inst 0x0020100d //  2113 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #1258
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2115 ldx x3, [a+1258]                     ntru.py:16 > scanning.py:58
-  sub x9, x5, #256
-  .inst 0x002011c9 //  2150 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x14, x8, #64, lsl #12
-  .inst 0x002011ce //  2154 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x6, #448
-  .inst 0x002011c6 //  2158 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x8, x2, #1536
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2117 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1280
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2118 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x15, x1, #810
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2119 ldx x2, [a+810]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1066
-  .inst 0x00201003 //  2121 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  2123 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x10, x1, #1002
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2124 ldx x7, [a+1002]                     ntru.py:16 > scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //  2162 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  movz x16, #0x180
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  2166 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x13, x11, #128
-  .inst 0x0020102d //  2126 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #874
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2127 ldx x4, [a+874]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1600
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2129 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  add x14, x5, #16, lsl #12
-  .inst 0x002011ce //  2170 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x6, x2, #1472
-  .inst 0x00201026 //  2130 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2174 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
-  sub x11, x10, #256
-  .inst 0x0020100b //  2131 ldx x7, [a+746]                      ntru.py:16 > scanning.py:58
-  movz x15, #0x1000
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  2178 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x1c0
-  movk x3, #0x12, lsl #16
-  .inst 0x002011c3 //  2179 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  movk x16, #0x40
-  movk x16, #0x55, lsl #32
-  .inst 0x002011d0 //  2183 mac16 z[1::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x12, #0x14c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  2193 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  2194 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2195 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  sub x13, x14, #2240
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2210 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  2187 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf0ba
-  movk x9, #0x15, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2214 vecint z[1] += x[380] + y[186]       ntru.py:16 > scanning.py:26
-  add x14, x15, #1536, lsl #12
-  sub x6, x9, #132
-  sub x6, x6, #81, lsl #12
-  movz x8, #0x7
-  22: // for i0 < 7
-    .inst 0x0020110e //  2188 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x11, x14, #64
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2196 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x14, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2189 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x3, x14, #1088
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  2197 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  2218 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x14, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2190 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x14, #192
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2198 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x14, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  2191 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x14, #1216
-    add x5, x5, #1792, lsl #12
-    .inst 0x00201105 //  2199 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2222 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 22b
-  add x7, x0, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  2289 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  add x9, x1, #768
-  .inst 0x00201009 //  2252 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2253 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //  2262 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2254 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2255 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2267 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x1, #640
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2256 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2257 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  2272 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x12, x1, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2258 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2259 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  2277 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x1, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2260 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2261 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  2281 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2262 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #320
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2263 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  2285 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x3, x1, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2264 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2265 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  2290 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x10, x1, #320
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2266 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #448
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2267 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2294 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  .inst 0x00201008 //  2268 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #512
-  .inst 0x0020102e //  2269 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x0
-  .inst 0x002011c3 //  2298 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2270 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2271 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cf //  2302 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2272 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2273 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  2306 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2274 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x6, x2, #704
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2275 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c5 //  2310 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x10, x1, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2276 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x13, x2, #768
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2277 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  2314 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x8, x1, #1578
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2278 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2280 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2318 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1514
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  2281 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #896
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2283 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2322 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1450
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2284 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #960
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2286 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1386
-  .inst 0x0020100e //  2287 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1024
-  .inst 0x00201026 //  2289 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2330 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #1322
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2290 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1088
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2292 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2334 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #1258
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2293 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2295 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2338 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1194
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2296 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2298 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2342 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1130
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2299 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2301 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2346 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1066
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2302 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2304 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2350 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1002
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2305 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1408
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2307 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2354 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x1, #938
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2308 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2310 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2358 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x13, x1, #874
-  .inst 0x0020100d //  2311 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1536
-  .inst 0x0020102f //  2313 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2362 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #810
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2315 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1600
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2317 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x40
-  movk x14, #0x1, lsl #16
-  movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  2366 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x11, #0x1080
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2376 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x2, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2392 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  2377 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  2372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  2378 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf0ba
-  movk x13, #0x4, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2396 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x9, #0x7
-  23: // for i0 < 7
-    .inst 0x0020110f //  2373 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x8, x15, #4032
-    sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  2379 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x15, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2374 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x11, x15, #1088
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  2380 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  2400 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x15, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2375 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x15, #192
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2381 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x15, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  2382 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x15, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2383 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  2404 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
   subs x9, x9, #1
-  b.ne 23b
-  add x7, x0, #768
-  .inst 0x002010a7 //  2474 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x13, x1, #832
-  .inst 0x0020100d //  2437 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2438 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x810, lsl #16
-  .inst 0x002011c9 //  2447 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2439 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2440 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  2452 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #704
-  add x3, x2, #128
-  movz x16, #0x10, lsl #16
-  movz x6, #0x80
-  movk x6, #0x12, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  movz x10, #0x3
-  24: // for i0 < 3
-    .inst 0x0020100b //  2441 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201023 //  2442 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2457 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x5, x11, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2443 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x7, x3, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2444 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2462 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x13, x11, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  2445 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x9, x3, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  2446 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2466 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x15, x11, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2447 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x8, x3, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  2448 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2470 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x3, x3, #256
-  subs x10, x10, #1
-  b.ne 24b
-  add x10, x1, #1578
-  .inst 0x0020100a //  2465 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #896
-  .inst 0x0020102b //  2467 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2507 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x3, x1, #1514
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2468 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #960
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2470 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2511 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1450
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2471 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2473 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2515 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1386
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  2474 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1088
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2476 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2519 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1322
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2477 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2479 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2523 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1258
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  2480 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2482 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  2527 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1194
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2483 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1280
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  2485 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2531 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1130
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2486 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1344
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2488 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x1c0
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  2535 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1066
-  .inst 0x0020100b //  2489 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1408
-  .inst 0x00201023 //  2491 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2539 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1002
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2492 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1472
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2494 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2543 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #938
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2496 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1536
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2498 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2547 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #874
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2500 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1600
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2502 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  movk x8, #0x55, lsl #32
-  .inst 0x002011c8 //  2551 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  movz x10, #0x1100
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2555 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2561 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x3, #0xf800
-  movk x3, #0x14, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2577 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1180
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2556 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2562 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  2557 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2563 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf13a
-  movk x13, #0x16, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2581 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x480, lsl #16
-  sub x6, x13, #260
-  sub x6, x6, #97, lsl #12
-  movz x15, #0x7
-  25: // for i0 < 7
-    .inst 0x00201109 //  2558 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x9, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2564 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x9, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2559 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x10, x9, #1088
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  2565 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  2585 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x11, x9, #128
-    add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  2560 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x9, #192
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2566 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x9, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2567 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #1216
-    add x5, x5, #1792, lsl #12
-    .inst 0x00201105 //  2568 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x7, x6, #124
-    add x7, x7, #31, lsl #12
-    .inst 0x00201247 //  2589 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 25b
-  add x14, x0, #832
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  2659 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x13, x1, #896
-  .inst 0x0020100d //  2622 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2623 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2632 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x9, x1, #832
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2624 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2625 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  2637 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #768
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2626 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2627 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  2642 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x3, x1, #704
-  add x16, x2, #192
-  movz x5, #0x0
-  movz x7, #0xc0
-  movk x7, #0x3, lsl #16
-  movz x14, #0x3
-  26: // for i0 < 3
-    .inst 0x00201003 //  2628 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  2629 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2647 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x3, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2630 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x15, x16, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2631 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2651 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x3, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2632 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x12, x16, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2633 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2655 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x10, x3, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2634 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x6, x16, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2635 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2660 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x3, x3, #256
-    add x16, x16, #256
-  subs x14, x14, #1
-  b.ne 26b
-  add x14, x1, #1578
-  .inst 0x0020100e //  2652 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #960
-  .inst 0x00201023 //  2654 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2696 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2655 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1024
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2657 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2700 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1450
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2658 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1088
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2660 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2704 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1386
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2661 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2663 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2708 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1322
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2664 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2666 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x100
-  movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //  2712 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1258
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  2667 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  2669 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2716 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1194
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2670 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2672 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //  2720 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1130
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2673 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1408
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2675 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  2724 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1066
-  .inst 0x0020100e //  2677 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1472
-  .inst 0x00201023 //  2679 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2728 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1002
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2681 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1536
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2683 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #938
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2685 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1600
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2687 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  movk x11, #0x55, lsl #32
-  .inst 0x002011cb //  2736 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  movz x12, #0x10c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  2740 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2746 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x3, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2762 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x6, #0x1140
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2741 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2747 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x14c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2742 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  2748 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0fa
-  movk x16, #0x5, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2766 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x490, lsl #16
-  movz x8, #0xe036
-  movk x8, #0x1, lsl #48
-  movz x15, #0x7
-  27: // for i0 < 7
-    .inst 0x0020110d //  2743 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x9, x13, #4032
-    sub x9, x9, #255, lsl #12
-    .inst 0x00201109 //  2749 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x11, x13, #1024
-    add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2744 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x12, x13, #1088
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2750 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  2770 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x13, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2745 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x13, #192
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2751 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x13, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2752 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x13, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  2753 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x8, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  2774 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 27b
-  add x5, x0, #896
-  .inst 0x002010a5 //  2844 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x16, #0x3810, lsl #16
-  .inst 0x002011d0 //  2817 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #960
-  add x13, x2, #0
-  movz x9, #0x10, lsl #16
-  movz x11, #0x40
-  movk x11, #0x11, lsl #16
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  movz x10, #0x4
-  28: // for i0 < 4
-    .inst 0x0020100f //  2808 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  2809 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2822 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x7, x15, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  2810 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x6, x13, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2811 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2827 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x15, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2812 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x3, x13, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  2813 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2832 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x15, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2814 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x16, x13, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2815 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2836 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x13, x13, #256
-  subs x10, x10, #1
-  b.ne 28b
-  add x10, x1, #1578
-  .inst 0x0020100a //  2841 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1024
-  .inst 0x0020102f //  2843 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2889 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1514
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2845 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1088
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2847 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2893 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x6, x1, #1450
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2848 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2850 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2897 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1386
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2851 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2853 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2901 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1322
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2854 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2856 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2905 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1258
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2858 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  2860 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  2909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1194
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  2862 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1408
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2864 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x180
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  2913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1130
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  2866 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1472
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2868 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  2917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1066
-  .inst 0x00201010 //  2870 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1536
-  .inst 0x0020102a //  2872 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x15, x1, #1002
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2874 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1600
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2876 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  movk x7, #0x55, lsl #32
-  .inst 0x002011c7 //  2925 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x11, #0x1080
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  2929 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2935 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x14, #0xf800
-  movk x14, #0x12, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2951 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x1100
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2930 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1140
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  2936 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  2931 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2937 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0ba
-  movk x16, #0x14, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2955 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  movk x9, #0xe036
-  movk x9, #0x1, lsl #48
-  movz x15, #0x7
-  29: // for i0 < 7
-    .inst 0x0020110a //  2932 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x10, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2938 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x7, x10, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2933 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x10, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  2939 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  2959 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x10, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2934 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #192
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  2940 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x10, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  2941 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x10, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  2942 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  2963 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 29b
-  add x8, x0, #960
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3033 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #1024
-  .inst 0x00201010 //  2996 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2997 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  3006 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x10, x1, #960
-  add x13, x2, #64
-  movz x7, #0x0
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  movz x6, #0xc0
-  movk x6, #0x3, lsl #16
-  movz x14, #0x4
-  30: // for i0 < 4
-    .inst 0x0020100a //  2998 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  2999 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3011 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x10, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3000 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x3, x13, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  3001 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  3016 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x5, x10, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3002 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3003 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3021 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x10, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  3004 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x13, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3005 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3025 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x13, x13, #256
-  subs x14, x14, #1
-  b.ne 30b
-  add x14, x1, #1578
-  .inst 0x0020100e //  3030 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1088
-  .inst 0x0020102a //  3032 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3078 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1514
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  3034 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1152
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  3036 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  3082 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x3, x1, #1450
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  3037 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1216
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  3039 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1386
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3040 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  3042 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  3090 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1322
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3043 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  3045 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  3094 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1258
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  3047 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1408
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  3049 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  3098 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1194
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  3051 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1472
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  3053 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  3102 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1130
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  3055 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1536
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  3057 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  3106 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1066
-  .inst 0x00201006 //  3059 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1600
-  .inst 0x0020102f //  3061 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x55, lsl #32
-  .inst 0x002011ce //  3110 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  3114 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  3120 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x1, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3136 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  3115 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  3121 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1440
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3116 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  3122 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf07a
-  movk x9, #0x3, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3140 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x490, lsl #16
-  movz x16, #0xe036
-  movk x16, #0x1, lsl #48
-  movz x6, #0x7
-  31: // for i0 < 7
-    .inst 0x00201108 //  3117 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x8, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3123 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x8, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3118 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x10, x8, #1088
-    add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  3124 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  3144 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x8, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  3119 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x8, #192
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  3125 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x8, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  3126 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x8, #1216
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  3127 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x16, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  3148 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x8, x8, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 31b
-  add x5, x0, #1024
-  .inst 0x002010a5 //  3218 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x9, x1, #1088
-  .inst 0x00201009 //  3181 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3182 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x810, lsl #16
-  .inst 0x002011c6 //  3191 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x8, x1, #1024
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3183 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x15, x2, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3184 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  3196 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #960
-  add x16, x2, #128
-  movz x7, #0x10, lsl #16
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  movz x11, #0x4
-  32: // for i0 < 4
-    .inst 0x0020100a //  3185 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  3186 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3201 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x10, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3187 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x5, x16, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  3188 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3206 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x10, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  3189 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x6, x16, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  3190 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3210 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x8, x10, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  3191 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x16, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3192 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3214 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x16, x16, #256
-  subs x11, x11, #1
-  b.ne 32b
-  add x11, x1, #1578
-  .inst 0x0020100b //  3219 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  .inst 0x0020102a //  3221 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3267 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  3222 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1216
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3224 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  3271 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x5, x1, #1450
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  3225 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1280
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3227 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  3275 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1386
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3228 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1344
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  3230 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  3279 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1322
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3232 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1408
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  3234 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x100
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  3283 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1258
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  3236 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1472
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  3238 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x140
-  movk x3, #0x15, lsl #16
-  .inst 0x002011c3 //  3287 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1194
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  3240 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1536
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  3242 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x180
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  3291 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1130
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  3244 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1600
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  3246 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x17, lsl #16
-  movk x8, #0x55, lsl #32
-  .inst 0x002011c8 //  3295 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
-  movz x12, #0x1000
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3299 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3305 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x11, #0xf800
-  movk x11, #0x10, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3321 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x10, #0x1080
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3300 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  3306 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  3301 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x1440
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3307 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x14, #0xf03a
-  movk x14, #0x12, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3325 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x5, x12, #1536, lsl #12
-  sub x9, x14, #4
-  sub x9, x9, #33, lsl #12
-  movz x13, #0x7
-  33: // for i0 < 7
-    .inst 0x00201105 //  3302 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x6, x5, #64
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  3308 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x5, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  3303 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x12, x5, #1088
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3309 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  3329 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x5, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3304 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x5, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  3310 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  3311 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x5, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  3312 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x9, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3333 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 33b
-  add x3, x0, #1088
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  3403 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x14, x1, #1152
-  .inst 0x0020100e //  3366 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3367 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  3376 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x5, x1, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  3368 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3369 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  3381 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x1, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3370 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3371 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  3386 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x11, x1, #960
-  add x10, x2, #192
-  movz x7, #0x0
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  movz x3, #0x4
-  34: // for i0 < 4
-    .inst 0x0020100b //  3372 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102a //  3373 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3391 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3374 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x10, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  3375 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3395 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x5, x11, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3376 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x6, x10, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  3377 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3399 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x11, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3378 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x9, x10, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3379 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3404 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x10, x10, #256
-  subs x3, x3, #1
-  b.ne 34b
-  add x3, x1, #1578
-  .inst 0x00201003 //  3406 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  .inst 0x0020102b //  3408 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #1514
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3409 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1280
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  3411 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  3460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #1450
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  3413 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  3415 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  3464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1386
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3417 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1408
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  3419 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  3468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1322
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  3421 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1472
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  3423 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  3472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1258
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  3425 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1536
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  3427 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x140
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  3476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1194
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  3429 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1600
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  3431 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  3480 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
-  movz x15, #0x11c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  3490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x7, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1040
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  3491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x15c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  3492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x7, #0xf1fa
-  movk x7, #0x1, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x10, x6, #1792, lsl #12
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x8, #0x7
-  35: // for i0 < 7
-    .inst 0x0020110a //  3487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x13, x10, #4032
-    sub x13, x13, #255, lsl #12
-    .inst 0x0020110d //  3493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  3488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x10, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3494 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //  3514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x10, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  3489 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x10, #192
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x10, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x10, #1216
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  3497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x14, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  3518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 35b
-  add x11, x0, #1152
-  .inst 0x002010ab //  3588 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //  3561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x8, x1, #1216
-  add x10, x2, #0
-  movz x13, #0x10, lsl #16
-  movz x5, #0x40
-  movk x5, #0x11, lsl #16
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  movz x14, #0xc0
-  movk x14, #0x13, lsl #16
-  movz x6, #0x5
-  36: // for i0 < 5
-    .inst 0x00201008 //  3552 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102a //  3553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x8, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  3554 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x16, x10, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x8, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  3556 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x3, x10, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  3557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x11, x8, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3558 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x7, x10, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  3559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x10, x10, #256
-  subs x6, x6, #1
-  b.ne 36b
-  add x6, x1, #1578
-  .inst 0x00201006 //  3598 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1280
-  .inst 0x00201028 //  3600 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  3649 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #1514
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3602 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  3604 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  3653 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x16, x1, #1450
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  3606 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1408
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3608 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  3657 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1386
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  3610 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1472
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  3612 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  3661 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1322
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  3614 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1536
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  3616 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x100
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  3665 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1258
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  3618 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1600
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  3620 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x15, lsl #16
-  movk x12, #0x55, lsl #32
-  .inst 0x002011cc //  3669 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
-  movz x5, #0x1180
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  3673 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3679 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x16, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3695 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3674 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x1040
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  3680 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  3675 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  3681 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf1ba
-  movk x7, #0x10, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3699 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x6, x15, #1024, lsl #12
-  movk x7, #0xe036
-  movz x8, #0x7
-  37: // for i0 < 7
-    .inst 0x00201106 //  3676 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x6, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3682 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x6, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  3677 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x12, x6, #1088
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3683 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  3703 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x6, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  3678 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x6, #192
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3684 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x6, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3685 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #1216
-    add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  3686 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x7, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  3707 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 37b
-  add x11, x0, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  3777 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x14, x1, #1280
-  .inst 0x0020100e //  3740 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3741 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //  3750 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #1216
-  add x13, x2, #64
-  movz x10, #0x0
-  movz x12, #0x40
-  movk x12, #0x1, lsl #16
-  movz x7, #0x80
-  movk x7, #0x2, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x3, lsl #16
-  movz x16, #0x5
-  38: // for i0 < 5
-    .inst 0x00201006 //  3742 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  3743 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3755 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x6, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  3744 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x15, x13, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3745 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3760 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x3, x6, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  3746 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x11, x13, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3747 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3765 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x6, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  3748 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x8, x13, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  3749 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3769 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x13, x13, #256
-  subs x16, x16, #1
-  b.ne 38b
-  add x16, x1, #1578
-  .inst 0x00201010 //  3787 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1344
-  .inst 0x00201026 //  3789 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  3838 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1514
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  3791 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1408
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  3793 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  3842 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1450
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3795 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1472
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  3797 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3846 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1386
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3799 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1536
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  3801 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  3850 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1322
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  3803 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1600
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  3805 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  movk x6, #0x55, lsl #32
-  .inst 0x002011c6 //  3854 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
-  movz x10, #0x1140
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  3858 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3864 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x5, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3880 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x11c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  3859 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3865 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3860 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3866 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf17a
-  movk x11, #0x7, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3884 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x14, x15, #1280, lsl #12
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x8, #0x7
-  39: // for i0 < 7
-    .inst 0x0020110e //  3861 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x16, x14, #4032
-    sub x16, x16, #255, lsl #12
-    .inst 0x00201110 //  3867 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x6, x14, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3862 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x10, x14, #1088
-    add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  3868 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  3888 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x14, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3863 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x14, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3869 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x14, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  3870 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x14, #1216
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  3871 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x5, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  3892 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x8, x8, #1
   b.ne 39b
-  add x7, x0, #1280
-  .inst 0x002010a7 //  3962 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  add x11, x1, #1344
-  .inst 0x0020100b //  3925 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3926 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x810, lsl #16
-  .inst 0x002011c8 //  3935 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #1280
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3927 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x16, x2, #64
+  add x12, x0, #1280
+  .inst 0x002010ac //  3947 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  add x7, x1, #1344
+  .inst 0x00201007 //  3910 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3911 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x810, lsl #16
+  .inst 0x002011c9 //  3920 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x16, x1, #1280
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  3928 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  3940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #1216
-  add x5, x2, #128
-  movz x13, #0x10, lsl #16
-  movz x9, #0x80
-  movk x9, #0x12, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
+  .inst 0x00201010 //  3912 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x10, x2, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  3913 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x40
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  3925 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #1216
+  add x11, x2, #128
+  movz x14, #0x10, lsl #16
+  movz x3, #0x80
+  movk x3, #0x12, lsl #16
+  movz x5, #0xc0
+  movk x5, #0x13, lsl #16
   movz x15, #0x5
   40: // for i0 < 5
-    .inst 0x0020100a //  3929 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x00201025 //  3930 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3945 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x10, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3931 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x7, x5, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3932 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3950 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x10, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  3933 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x8, x5, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3934 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3954 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x10, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  3935 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x16, x5, #192
+    .inst 0x00201006 //  3914 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  3915 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3930 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x8, x6, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  3916 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x12, x11, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  3917 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3935 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x7, x6, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  3918 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x9, x11, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  3919 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3939 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x6, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  3936 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3958 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x5, x5, #256
+    .inst 0x00201010 //  3920 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x10, x11, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  3921 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3943 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x11, x11, #256
   subs x15, x15, #1
   b.ne 40b
   add x15, x1, #1578
-  .inst 0x0020100f //  3976 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1408
-  .inst 0x0020102a //  3978 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  4027 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1514
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  3980 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1472
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3982 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  4031 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1450
+  .inst 0x0020100f //  3961 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1408
+  .inst 0x00201026 //  3963 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  4012 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1514
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  3965 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1472
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3967 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  4016 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x12, x1, #1450
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  3969 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1536
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  3984 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1536
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  3986 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  4035 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1386
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3988 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1600
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  3990 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x12, #0x55, lsl #32
-  .inst 0x002011cc //  4039 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  movz x16, #0x1100
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4043 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201027 //  3971 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  4020 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1386
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  3973 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1600
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  3975 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x5, #0x55, lsl #32
+  .inst 0x002011c5 //  4024 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  4028 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1140
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4049 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x14, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4065 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x1180
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  4044 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  4050 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  4045 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  4051 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf13a
-  movk x7, #0x16, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  4069 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x480, lsl #16
-  sub x9, x7, #260
-  sub x9, x9, #97, lsl #12
-  movz x8, #0x7
+  .inst 0x0020110f //  4034 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x14, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  4050 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1180
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  4029 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  4035 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  4030 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  4036 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf13a
+  movk x12, #0x16, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  4054 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x480, lsl #16
+  sub x3, x12, #260
+  sub x3, x3, #97, lsl #12
+  movz x9, #0x7
   41: // for i0 < 7
-    .inst 0x0020110b //  4046 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x11, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  4052 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x11, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  4047 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x16, x11, #1088
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  4053 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  4073 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x11, #128
+    .inst 0x00201107 //  4031 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x16, x7, #64
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  4037 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x5, x7, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  4032 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x10, x7, #1088
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  4038 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  4058 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x7, #128
     add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  4048 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x11, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  4054 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  4055 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x11, #1216
-    add x5, x5, #1792, lsl #12
-    .inst 0x00201105 //  4056 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x9, #124
-    add x3, x3, #31, lsl #12
-    .inst 0x00201243 //  4077 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x8, x8, #1
+    .inst 0x0020110f //  4033 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x7, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  4039 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x7, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  4040 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x7, #1216
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  4041 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  4062 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x7, x7, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x9, x9, #1
   b.ne 41b
-  add x6, x0, #1344
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  4147 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  add x7, x1, #1408
-  .inst 0x00201007 //  4110 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4111 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //  4120 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  4112 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  4113 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  4125 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x16, x1, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  4114 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  4115 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x13, x0, #1344
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  4132 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  add x12, x1, #1408
+  .inst 0x0020100c //  4095 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4096 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  4105 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x1, #1344
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  4097 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  4098 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  4110 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x1, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  4099 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x3, x2, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  4100 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   movz x15, #0x80
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  4130 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #1216
-  add x13, x2, #192
-  movz x5, #0x0
-  movz x3, #0xc0
-  movk x3, #0x3, lsl #16
-  movz x6, #0x5
+  .inst 0x002011cf //  4115 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x6, x1, #1216
+  add x14, x2, #192
+  movz x11, #0x0
+  movz x8, #0xc0
+  movk x8, #0x3, lsl #16
+  movz x13, #0x5
   42: // for i0 < 5
-    .inst 0x0020100a //  4116 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  4117 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  4135 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x7, x10, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  4118 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x8, x13, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  4119 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  4139 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x10, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  4120 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x14, x13, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  4121 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4143 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x10, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4122 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x9, x13, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  4123 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  4148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x13, x13, #256
-  subs x6, x6, #1
+    .inst 0x00201006 //  4101 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102e //  4102 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  4120 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x6, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  4103 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x9, x14, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  4104 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4124 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x7, x6, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  4105 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x16, x14, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  4106 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4128 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  4107 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x3, x14, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201023 //  4108 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  4133 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x14, x14, #256
+  subs x13, x13, #1
   b.ne 42b
-  add x6, x1, #1578
-  .inst 0x00201006 //  4165 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1472
-  .inst 0x0020102a //  4167 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  4216 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1514
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  4169 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1536
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  4171 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  4220 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #1450
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  4173 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  4175 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #1578
+  .inst 0x0020100d //  4150 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1472
+  .inst 0x00201026 //  4152 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  4201 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1514
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  4154 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  4156 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  4205 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x9, x1, #1450
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  4158 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1600
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  4160 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4224 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  4228 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  .inst 0x002011cf //  4209 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  4213 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  4219 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  4235 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  4214 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  4220 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  4215 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  4221 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf0fa
+  movk x14, #0x5, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  4239 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1000
+  movk x12, #0x490, lsl #16
+  movz x5, #0xe036
+  movk x5, #0x1, lsl #48
+  movz x9, #0x7
+  43: // for i0 < 7
+    .inst 0x0020110c //  4216 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x7, x12, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  4222 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x15, x12, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  4217 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x16, x12, #1088
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  4223 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  4243 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x10, x12, #128
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  4218 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  4224 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x3, x12, #1152
+    add x3, x3, #1536, lsl #12
+    .inst 0x00201103 //  4225 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x12, #1216
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  4226 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  4247 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x12, x12, #2048, lsl #12
+    sub x5, x5, #8
+    sub x5, x5, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 43b
+  add x11, x0, #1408
+  .inst 0x002010ab //  4317 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //  4290 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x9, x1, #1472
+  add x12, x2, #0
+  movz x7, #0x10, lsl #16
+  movz x15, #0x40
+  movk x15, #0x11, lsl #16
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  movz x5, #0xc0
+  movk x5, #0x13, lsl #16
+  movz x10, #0x6
+  44: // for i0 < 6
+    .inst 0x00201009 //  4281 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  4282 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4295 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x8, x9, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  4283 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x3, x12, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  4284 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4300 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x9, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  4285 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x6, x12, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  4286 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  4305 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x11, x9, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  4287 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    add x14, x12, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  4288 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4309 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x12, x12, #256
+  subs x10, x10, #1
+  b.ne 44b
+  add x10, x1, #1578
+  .inst 0x0020100a //  4343 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1536
+  .inst 0x00201029 //  4345 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  4394 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x12, x1, #1514
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  4347 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  4349 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x15, #0x55, lsl #32
+  .inst 0x002011cf //  4398 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x3, #0x1080
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //  4402 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  4408 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x6, x5, #2240
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  4424 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  4403 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  4409 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  4404 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  4410 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf0ba
+  movk x10, #0x14, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  4428 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  movk x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x12, #0x7
+  45: // for i0 < 7
+    .inst 0x00201109 //  4405 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x8, x9, #64
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  4411 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x15, x9, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  4406 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x3, x9, #1088
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  4412 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  4432 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x9, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  4407 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  4413 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x16, x9, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  4414 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1216
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  4415 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x7, #124
+    add x14, x14, #31, lsl #12
+    .inst 0x0020124e //  4436 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x12, x12, #1
+  b.ne 45b
+  add x5, x0, #1472
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  4506 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
+  add x10, x1, #1536
+  .inst 0x0020100a //  4469 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4470 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x12, #0x800, lsl #16
+  .inst 0x002011cc //  4479 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x9, x1, #1472
+  add x8, x2, #64
+  movz x15, #0x0
+  movz x3, #0x40
+  movk x3, #0x1, lsl #16
+  movz x7, #0x80
+  movk x7, #0x2, lsl #16
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  movz x6, #0x6
+  46: // for i0 < 6
+    .inst 0x00201009 //  4471 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  4472 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4484 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x9, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  4473 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x11, x8, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  4474 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  4489 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x14, x9, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  4475 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x5, x8, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  4476 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4494 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x9, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  4477 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    add x12, x8, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  4478 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  4498 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x8, x8, #256
+  subs x6, x6, #1
+  b.ne 46b
+  add x6, x1, #1578
+  .inst 0x00201006 //  4532 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1600
+  .inst 0x00201029 //  4534 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x55, lsl #32
+  .inst 0x002011c8 //  4583 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  4587 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
   movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4234 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201110 //  4593 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  4250 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0x1140
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  4229 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  4235 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x14c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  4230 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  4236 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf0fa
-  movk x13, #0x5, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4254 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x490, lsl #16
-  movz x12, #0xe036
-  movk x12, #0x1, lsl #48
-  movz x8, #0x7
-  43: // for i0 < 7
-    .inst 0x00201107 //  4231 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x11, x7, #4032
-    sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  4237 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x15, x7, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4232 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x14, x7, #1088
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  4238 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  4258 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x7, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  4233 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x3, x7, #192
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  4239 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x7, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  4240 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x7, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  4241 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x12, #124
-    add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  4262 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 43b
-  add x5, x0, #1408
-  .inst 0x002010a5 //  4332 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  4305 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x8, x1, #1472
-  add x7, x2, #0
-  movz x11, #0x10, lsl #16
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  movz x14, #0x80
-  movk x14, #0x12, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  movz x16, #0x6
-  44: // for i0 < 6
-    .inst 0x00201008 //  4296 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    .inst 0x00201027 //  4297 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  4310 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x8, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  4298 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  4299 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4315 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x6, x8, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  4300 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x10, x7, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  4301 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  4320 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x8, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  4302 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    add x13, x7, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  4303 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  4324 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x7, x7, #256
-  subs x16, x16, #1
-  b.ne 44b
-  add x16, x1, #1578
-  .inst 0x00201010 //  4358 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1536
-  .inst 0x00201028 //  4360 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  4409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1514
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  4362 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1600
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  4364 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4413 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  4417 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  4423 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x10, x12, #2240
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4439 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x00201243 //  4609 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  4588 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x14, #0x1100
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  4418 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  4424 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  4419 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  4425 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0ba
-  movk x16, #0x14, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  4443 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x480, lsl #16
-  movk x11, #0xe036
-  movk x11, #0x1, lsl #48
-  movz x7, #0x7
-  45: // for i0 < 7
-    .inst 0x00201108 //  4420 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x8, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  4426 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x8, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4421 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x9, x8, #1088
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  4427 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  4447 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x8, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  4422 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x8, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  4428 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  4429 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x8, #1216
-    add x5, x5, #1792, lsl #12
-    .inst 0x00201105 //  4430 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  4451 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x8, x8, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 45b
-  add x12, x0, #1472
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  4521 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
-  add x16, x1, #1536
-  .inst 0x00201010 //  4484 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  4494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x8, x1, #1472
-  add x3, x2, #64
-  movz x15, #0x0
-  movz x9, #0x40
-  movk x9, #0x1, lsl #16
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  movz x6, #0xc0
-  movk x6, #0x3, lsl #16
-  movz x10, #0x6
-  46: // for i0 < 6
-    .inst 0x00201008 //  4486 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    .inst 0x00201023 //  4487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x14, x8, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  4488 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x5, x3, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  4489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  4504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x13, x8, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  4490 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x12, x3, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  4491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  4509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x8, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4492 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    add x7, x3, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  4493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  4513 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x3, x3, #256
-  subs x10, x10, #1
-  b.ne 46b
-  add x10, x1, #1578
-  .inst 0x0020100a //  4547 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1600
-  .inst 0x00201028 //  4549 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x55, lsl #32
-  .inst 0x002011c3 //  4598 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4602 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  4608 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  4624 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x10c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  4603 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  4609 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  4604 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  4610 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4628 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  movz x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x10, #0x7
+  .inst 0x0020110e //  4594 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  4589 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  4595 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x13, #0xf07a
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  4613 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x490, lsl #16
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x6, #0x7
   47: // for i0 < 7
-    .inst 0x00201110 //  4605 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x8, x16, #4032
-    sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  4611 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x16, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  4606 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x16, #1088
+    .inst 0x0020110a //  4590 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x9, x10, #4032
+    sub x9, x9, #255, lsl #12
+    .inst 0x00201109 //  4596 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x8, x10, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  4591 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x15, x10, #1088
     add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  4612 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  4632 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x16, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  4607 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  4613 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x16, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  4614 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x16, #1216
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  4615 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  4636 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x10, x10, #1
+    .inst 0x0020110f //  4597 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  4617 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x10, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  4592 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #192
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  4598 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  4599 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x10, #1216
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  4600 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #124
+    add x5, x5, #31, lsl #12
+    .inst 0x00201245 //  4621 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x6, x6, #1
   b.ne 47b
-  add x11, x0, #1536
-  .inst 0x002010ab //  4706 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  4679 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x10, x1, #1600
-  .inst 0x0020100a //  4670 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4671 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x10, lsl #16
-  movk x16, #0xaa00, lsl #32
-  .inst 0x002011d0 //  4684 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-  add x8, x1, #1536
-  add x3, x2, #64
-  add x15, x16, #64
+  add x7, x0, #1536
+  .inst 0x002010a7 //  4691 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
+  movz x13, #0x3810, lsl #16
+  .inst 0x002011cd //  4664 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x6, x1, #1600
+  .inst 0x00201006 //  4655 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4656 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x10, #0x10, lsl #16
+  movk x10, #0xaa00, lsl #32
+  .inst 0x002011ca //  4669 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+  add x9, x1, #1536
+  add x8, x2, #64
+  add x15, x10, #64
   add x15, x15, #16, lsl #12
-  add x7, x16, #128
-  add x7, x7, #32, lsl #12
-  add x14, x16, #192
-  add x14, x14, #48, lsl #12
-  movz x9, #0x6
+  add x12, x10, #128
+  add x12, x12, #32, lsl #12
+  add x16, x10, #192
+  add x16, x16, #48, lsl #12
+  movz x3, #0x6
   48: // for i0 < 6
-    .inst 0x00201008 //  4672 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
-    .inst 0x00201023 //  4673 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  4689 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-    sub x5, x8, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  4674 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    add x13, x3, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  4675 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4694 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x12, x8, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  4676 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x11, x3, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  4677 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  4698 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x6, x8, #192
+    .inst 0x00201009 //  4657 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  4658 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  4674 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+    sub x11, x9, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  4659 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    add x14, x8, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  4660 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4679 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x5, x9, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  4661 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x7, x8, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //  4662 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  4683 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x13, x9, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  4663 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x6, x8, #192
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  4678 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x10, x3, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  4679 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  4702 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x3, x3, #256
-  subs x9, x9, #1
+    .inst 0x00201026 //  4664 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  4687 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x9, x9, #256
+    add x8, x8, #256
+  subs x3, x3, #1
   b.ne 48b
-  .inst 0x00201001 //  4736 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x9, x2, #1600
-  .inst 0x00201029 //  4737 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
-  movk x16, #0xaa55, lsl #32
-  .inst 0x002011d0 //  4787 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
-  movz x8, #0x1040
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  4791 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1080
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  4797 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x5, x7, #2176
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  4813 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x10c0
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  4792 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201001 //  4721 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x3, x2, #1600
+  .inst 0x00201023 //  4722 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
+  movk x10, #0xaa55, lsl #32
+  .inst 0x002011ca //  4772 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  4776 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  4782 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x11, x12, #2176
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  4798 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x10c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  4777 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  4798 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  4793 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  4799 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf07a
-  movk x7, #0x13, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  4817 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  sub x10, x7, #68
-  sub x10, x10, #49, lsl #12
-  movz x14, #0x7
+  .inst 0x0020110f //  4783 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  4778 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  4784 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf07a
+  movk x12, #0x13, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  4802 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x480, lsl #16
+  sub x6, x12, #68
+  sub x6, x6, #49, lsl #12
+  movz x16, #0x7
   49: // for i0 < 7
-    .inst 0x00201106 //  4794 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x9, x6, #64
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  4800 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  4795 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x6, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  4801 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  4821 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x6, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  4796 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  4802 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  4803 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #1216
+    .inst 0x0020110d //  4779 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x13, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  4785 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x13, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  4780 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x9, x13, #1088
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  4786 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  4806 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x8, x13, #128
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  4781 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x13, #192
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  4787 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x13, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  4788 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x13, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  4804 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x10, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  4825 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x14, x14, #1
+    .inst 0x0020110f //  4789 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #124
+    add x5, x5, #31, lsl #12
+    .inst 0x00201245 //  4810 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x16, x16, #1
   b.ne 49b
-  .inst 0x00201000 //  4857 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  4858 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  movz x7, #0x1400
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  4866 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  movz x14, #0x28
-  movk x14, #0x2b0, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  4882 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  4865 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  movz x6, #0x1040
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  4867 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  4868 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  add x16, x14, #2044
-  add x16, x16, #25, lsl #12
-  .inst 0x00201250 //  4886 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //  4869 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //  4871 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  movk x16, #0x8820
-  .inst 0x00201250 //  4890 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  add x3, x7, #3072, lsl #12
-  .inst 0x00201103 //  4872 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  add x5, x6, #2048, lsl #12
-  .inst 0x00201105 //  4873 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  movk x16, #0x781c
-  .inst 0x00201250 //  4894 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  add x13, x6, #3072, lsl #12
-  .inst 0x0020110d //  4874 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  4876 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  movk x16, #0x6818
-  .inst 0x00201250 //  4898 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  4877 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  add x15, x3, #2048, lsl #12
-  .inst 0x0020110f //  4878 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  movk x16, #0x5814
-  .inst 0x00201250 //  4902 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  add x12, x3, #3072, lsl #12
-  .inst 0x0020110c //  4879 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  movz x14, #0x1500
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //  4881 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1140
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //  4883 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
-  add x9, x5, #3072, lsl #12
-  .inst 0x00201109 //  4884 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  movk x16, #0x4810
-  .inst 0x00201250 //  4906 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  4885 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  4887 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  movk x16, #0x380c
-  .inst 0x00201250 //  4910 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  add x8, x6, #3072, lsl #12
-  .inst 0x00201108 //  4888 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  movz x10, #0x1480
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  4889 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x14c0
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //  4891 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //  4892 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  movk x16, #0x2808
-  .inst 0x00201250 //  4914 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  add x6, x3, #2048, lsl #12
-  .inst 0x00201106 //  4893 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  4895 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  movk x16, #0x1804
-  .inst 0x00201250 //  4918 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  add x12, x5, #3072, lsl #12
-  .inst 0x0020110c //  4896 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  sub x14, x16, #3910
-  .inst 0x0020124e //  4922 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  movz x11, #0x1540
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //  4897 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x11c0
-  movk x9, #0x6f0, lsl #16
-  .inst 0x00201109 //  4899 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1180
-  movk x3, #0x6e0, lsl #16
-  .inst 0x00201103 //  4900 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
-  add x5, x16, #2358
-  add x5, x5, #93, lsl #12
-  .inst 0x00201245 //  4927 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
-  add x8, x9, #1792, lsl #12
-  .inst 0x00201108 //  4901 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
-  movz x10, #0x1100
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //  4903 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
-  add x13, x3, #1280, lsl #12
-  .inst 0x0020110d //  4904 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1580
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  4905 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1440
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  4907 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
-  movz x15, #0x1480
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  4908 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x1000
-  movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  4909 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
-  movz x12, #0x15c0
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  4911 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
-  add x14, x14, #2296
-  add x14, x14, #77, lsl #12
-  .inst 0x0020124e //  4932 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  add x11, x5, #3896
-  add x11, x11, #13, lsl #12
-  .inst 0x0020124b //  4937 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
-  movz x9, #0x1080
-  movk x9, #0x7a0, lsl #16
-  .inst 0x00201109 //  4912 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1400
-  movk x3, #0x7c0, lsl #16
-  .inst 0x00201103 //  4913 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  movz x5, #0x10c0
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //  4915 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1140
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  4916 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
-  add x10, x6, #1280, lsl #12
-  .inst 0x0020110a //  4917 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  sub x13, x14, #392
-  sub x13, x13, #50, lsl #12
-  .inst 0x0020124d //  4942 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
-  movk x14, #0xb000
-  movk x14, #0x2b4, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //  4947 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
-  add x7, x0, #0
-  movk x7, #0x2b00, lsl #48
-  .inst 0x002010a7 //  4960 stz z43, [c]                         ntru.py:16 > scanning.py:69
-  add x6, x0, #1600
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  4919 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+  .inst 0x00201000 //  4842 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  add x7, x4, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  4843 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  movz x12, #0x1400
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  4851 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  movz x16, #0x28
+  movk x16, #0x2b0, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  4867 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  4850 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  movz x13, #0x1040
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  4852 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  add x3, x12, #1024, lsl #12
+  .inst 0x00201103 //  4853 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  add x10, x16, #2044
+  add x10, x10, #25, lsl #12
+  .inst 0x0020124a //  4871 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  4854 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //  4856 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  movk x10, #0x8820
+  .inst 0x0020124a //  4875 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  add x8, x12, #3072, lsl #12
+  .inst 0x00201108 //  4857 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020110b //  4858 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  movk x10, #0x781c
+  .inst 0x0020124a //  4879 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  add x14, x13, #3072, lsl #12
+  .inst 0x0020110e //  4859 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  4861 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  movk x10, #0x6818
+  .inst 0x0020124a //  4883 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //  4862 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  movk x3, #0x570, lsl #16
+  .inst 0x00201103 //  4863 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  movk x10, #0x5814
+  .inst 0x0020124a //  4887 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //  4864 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  movz x15, #0x1500
+  movk x15, #0x700, lsl #16
+  .inst 0x0020110f //  4866 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
+  movz x5, #0x1140
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  4868 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  4869 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  movk x10, #0x4810
+  .inst 0x0020124a //  4891 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  movk x8, #0x5f0, lsl #16
+  .inst 0x00201108 //  4870 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //  4872 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  movk x10, #0x380c
+  .inst 0x0020124a //  4895 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  add x16, x13, #3072, lsl #12
+  .inst 0x00201110 //  4873 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  movz x7, #0x1480
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //  4874 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x14c0
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020110e //  4876 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  movk x12, #0x630, lsl #16
+  .inst 0x0020110c //  4877 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  movk x10, #0x2808
+  .inst 0x0020124a //  4899 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  movk x3, #0x670, lsl #16
+  .inst 0x00201103 //  4878 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //  4880 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  movk x10, #0x1804
+  .inst 0x0020124a //  4903 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //  4881 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  sub x6, x10, #3910
+  .inst 0x00201246 //  4907 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  movz x15, #0x1540
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  4882 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
+  movz x5, #0x11c0
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //  4884 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1180
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201108 //  4885 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
+  add x11, x10, #2358
+  add x11, x11, #93, lsl #12
+  .inst 0x0020124b //  4912 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
+  add x16, x5, #1792, lsl #12
+  .inst 0x00201110 //  4886 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
+  movz x7, #0x1100
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  4888 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020110e //  4889 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1580
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  4890 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1440
+  movk x3, #0x780, lsl #16
+  .inst 0x00201103 //  4892 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
+  movz x13, #0x1480
+  movk x13, #0x790, lsl #16
+  .inst 0x0020110d //  4893 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
+  movz x10, #0x1000
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  4894 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
+  movz x9, #0x15c0
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  4896 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
+  add x6, x6, #2296
+  add x6, x6, #77, lsl #12
+  .inst 0x00201246 //  4917 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  add x15, x11, #3896
+  add x15, x15, #13, lsl #12
+  .inst 0x0020124f //  4922 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  movz x5, #0x1080
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  4897 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1400
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  4898 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  movz x11, #0x10c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //  4900 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x1140
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  4901 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
+  add x7, x3, #1280, lsl #12
+  .inst 0x00201107 //  4902 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  sub x14, x6, #392
+  sub x14, x14, #50, lsl #12
+  .inst 0x0020124e //  4927 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  movk x6, #0xb000
+  movk x6, #0x2b4, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //  4932 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
+  add x12, x0, #0
+  movk x12, #0x2b00, lsl #48
+  .inst 0x002010ac //  4945 stz z43, [c]                         ntru.py:16 > scanning.py:69
+  add x3, x0, #1600
+  movk x3, #0x100, lsl #48
+  .inst 0x002010a3 //  4904 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 4769; 4915 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4769; 4900 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -1164,3704 +1164,4742 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m1_body(uint64_t x0
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
   AMX(18, x6); //  1098 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x10c0, 0);
+  MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1077 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
+  AMX(8, x15); //  1077 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1083 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
+  AMX(8, x12); //  1083 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1078 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
+  AMX(8, x13); //  1078 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1084 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf07a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1102 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x10, x9, -68);
-  ADD(x10, x10, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //  1079 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1085 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1080 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1086 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  1106 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x5, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1081 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  1087 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1088 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1089 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  1110 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 384);
-  AMX(0, x16); //  1142 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1143 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1153 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1144 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1145 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
+  AMX(8, x16); //  1084 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 5242880);
+  AMX(8, x5); //  1079 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //  1085 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1080 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  1086 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  1081 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x11, 11534336);
+  AMX(8, x8); //  1087 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //  1088 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //  1089 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //  1090 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x510, 16);
+  MOVZ(x12, 0xf13a, 0);
+  MOVK(x12, 0x14, 16);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x13, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x15); //  1091 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 960);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  1092 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  1093 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1102 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3904);
+    ADD(x10, x10, 3141632);
+    AMX(8, x10); //  1094 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  1095 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 832);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  1096 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 896);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  1097 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //  1106 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 3776);
+    ADD(x11, x11, 7335936);
+    AMX(8, x11); //  1099 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 3840);
+    ADD(x3, x3, 8384512);
+    AMX(8, x3); //  1100 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  1101 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //  1103 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, -264);
+    ADD(x5, x5, -270336);
+    AMX(18, x5); //  1110 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x15, 3648);
+    ADD(x10, x10, 11530240);
+    AMX(8, x10); //  1104 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1105 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 576);
+    ADD(x7, x7, 13631488);
+    AMX(8, x7); //  1107 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  1108 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //  1114 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x15, 4032);
+    ADD(x11, x11, 15724544);
+    AMX(8, x11); //  1109 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x3, 0x100, 16);
+    ADD_REGISTER(x15, x15, x3);
+    ADD(x12, x12, -16);
+    ADD(x12, x12, -16384);
+  } while (AGAIN(x13));
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1132 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x711a, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1135 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1140 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x6, x15, -264);
+  ADD(x6, x6, -270336);
+  AMX(18, x6); //  1145 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1133 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1134 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //  1136 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1137 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //  1138 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1139 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  1153 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x15, 0x310a, 0);
+  AMX(18, x15); //  1158 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //  1141 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  1142 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1134 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1135 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1143 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x7a0, 16);
+  AMX(8, x16); //  1144 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x806, 16);
+  AMX(14, x5); //  1149 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x13, -192);
+  AMX(0, x10); //  1137 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1138 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1139 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1146 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1147 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1158 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1148 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  1163 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1149 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1150 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  AMX(1, x14); //  1140 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1141 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  1154 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x12, 128);
+  AMX(1, x11); //  1142 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1159 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x6, 16);
+  AMX(14, x3); //  1163 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1143 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1144 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1167 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1146 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  1147 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x2086, 0);
+  MOVK(x9, 0x12, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1171 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //  1148 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 1578);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1145 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1147 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1148 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1149 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7f0, 16);
+  AMX(8, x3); //  1172 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x9, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //  1189 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1150 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1202 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1514);
+  AMX(0, x16); //  1151 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //  1153 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1154 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  1173 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1177 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  1181 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  1185 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1450);
+  ADD(x5, x2, 576);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
   MOVZ(x12, 0xc0, 0);
   MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1168 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1151 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1152 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  1172 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1153 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1154 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1578);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1155 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1157 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1514);
-  AMX(0, x10); //  1158 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 512);
-  AMX(1, x6); //  1160 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1180 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1161 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1176 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1181 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1185 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x0, 0);
-  AMX(14, x5); //  1189 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1450);
-  ADD(x8, x2, 576);
-  MOVZ(x10, 0x4, 0);
+  MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x14); //  1162 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  1164 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x6, x14, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1165 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1167 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1197 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x13, x14, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1168 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x16, x8, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1170 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  1201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x9, x14, -192);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  1171 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x7, x8, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  1173 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1205 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 426);
-  AMX(0, x10); //  1210 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1600);
-  AMX(1, x14); //  1212 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x55, 32);
-  AMX(14, x8); //  1257 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1261 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1267 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x3, -2176);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1283 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1262 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1268 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1263 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1269 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1287 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  1264 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x9, -4032);
-    ADD(x14, x14, -1044480);
-    AMX(8, x14); //  1270 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1265 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1271 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  1291 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x9, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1266 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x9, 192);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  1272 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1273 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x9, 1216);
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  1274 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1295 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x10));
-  ADD(x3, x1, 448);
-  AMX(0, x3); //  1327 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1328 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1329 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x810, 16);
-  AMX(14, x10); //  1338 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1330 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1331 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1332 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1343 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1333 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1334 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1335 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1336 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1348 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1337 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x0, 384);
-  AMX(5, x3); //  1365 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1338 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1353 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1357 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 0);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1339 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1340 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1578);
-  AMX(0, x7); //  1341 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 512);
-  AMX(1, x6); //  1343 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1344 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1361 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1345 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x16, 16);
-  AMX(14, x3); //  1366 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1370 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x10, 16);
-  AMX(14, x9); //  1374 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1514);
-  ADD(x8, x2, 576);
-  MOVZ(x7, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x14); //  1346 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  1348 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //  1378 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x6, x14, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1349 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1351 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1382 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x11, x14, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1352 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x16, x8, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1354 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1386 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x3, x14, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  1355 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x12, x8, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1357 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //  1390 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 490);
-  AMX(0, x7); //  1394 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1600);
-  AMX(1, x14); //  1396 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x9, 0x55, 32);
-  AMX(14, x9); //  1442 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1446 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1452 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1468 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1447 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1453 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1448 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1454 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x10, 0xf07a, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1472 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x480, 16);
-  ADD(x12, x10, -68);
-  ADD(x12, x12, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  1449 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1455 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x3, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  1450 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1456 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1476 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x3, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1451 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1457 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1458 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 1216);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  1459 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1480 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x7));
-  ADD(x13, x1, 512);
-  AMX(0, x13); //  1512 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1513 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  1514 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  1523 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 192);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  1515 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1516 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1517 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1528 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1518 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1519 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1520 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1521 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1533 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1522 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1550 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1523 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1538 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x4, 16);
-  AMX(14, x3); //  1542 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1524 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1525 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  AMX(0, x1); //  1526 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 512);
-  AMX(1, x12); //  1527 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1528 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1546 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1529 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1551 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1555 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x0, 0);
-  AMX(14, x10); //  1559 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1578);
-  ADD(x14, x2, 576);
-  MOVZ(x9, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x3); //  1530 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    AMX(1, x14); //  1532 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //  1563 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x12, x3, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1533 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    ADD(x6, x14, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1535 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x3, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1536 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x15, x14, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1538 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1571 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x3, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1539 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x13, x14, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1541 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x7); //  1575 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x3, x3, -256);
-    ADD(x14, x14, 256);
-  } while (AGAIN(x9));
-  ADD(x9, x1, 554);
-  AMX(0, x9); //  1578 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1600);
-  AMX(1, x3); //  1580 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x55, 32);
-  AMX(14, x14); //  1627 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1631 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1637 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1653 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1632 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1638 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1633 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1639 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x7, 0xf07a, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1657 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  MOVZ(x13, 0xe036, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x9, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  1634 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x16, -4032);
-    ADD(x3, x3, -1044480);
-    AMX(8, x3); //  1640 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  1635 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1088);
-    ADD(x10, x10, 1048576);
-    AMX(8, x10); //  1641 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1661 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x16, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1636 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1642 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x16, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  1643 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1644 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x13, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1665 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x9));
-  ADD(x11, x1, 576);
-  AMX(0, x11); //  1697 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1698 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x810, 16);
-  AMX(14, x7); //  1708 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 512);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1699 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1700 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1701 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1702 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1703 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1704 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1705 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1706 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1727 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1707 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x0, 512);
-  AMX(5, x9); //  1735 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1708 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1709 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1710 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1711 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1712 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //  1731 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  1713 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1714 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1715 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1736 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1578);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1716 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1718 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1719 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 1450);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1720 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1722 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1723 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x6, 256);
-  AMX(14, x7); //  1740 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x9, x15, 1386);
-  AMX(0, x9); //  1724 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x16, 16);
-  AMX(14, x16); //  1744 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  1748 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  1752 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  AMX(14, x6); //  1756 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x11); //  1760 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1386);
-  ADD(x10, x2, 832);
-  MOVZ(x12, 0x10, 16);
-  MOVZ(x8, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x14); //  1726 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1728 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x5, x14, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1729 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x15, x10, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1731 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  1768 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x7, x14, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1732 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x9, x10, 128);
+    AMX(0, x11); //  1155 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //  1157 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1190 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x16, x11, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1159 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x10, x5, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1161 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1194 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x11, -128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1734 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1772 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x14, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1735 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    ADD(x11, x10, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1737 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x6); //  1776 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x8));
-  ADD(x8, x1, 618);
-  AMX(0, x8); //  1762 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1600);
-  AMX(1, x14); //  1764 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x12, 0x55, 32);
-  AMX(14, x12); //  1812 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1816 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1822 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+    AMX(0, x9); //  1162 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1164 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1198 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x7, x11, -192);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1165 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x14, x5, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1167 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1203 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x11, x11, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 426);
+  AMX(0, x6); //  1206 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1600);
+  AMX(1, x11); //  1208 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x55, 32);
+  AMX(14, x5); //  1255 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1259 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  1265 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1838 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1817 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1823 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1818 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  AMX(18, x3); //  1281 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  1260 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1266 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1261 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1267 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x16, 7340032);
+  AMX(8, x7); //  1262 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  1268 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1263 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1269 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1264 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x8, 9437184);
+  AMX(8, x5); //  1270 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1271 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  1272 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x510, 16);
+  AMX(8, x3); //  1273 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  MOVZ(x9, 0xf13a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x10); //  1274 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1275 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  1276 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  1285 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //  1277 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //  1278 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 832);
+    ADD(x6, x6, 7340032);
+    AMX(8, x6); //  1279 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1280 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  1289 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x10, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1282 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 3840);
+    ADD(x16, x16, 8384512);
+    AMX(8, x16); //  1283 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 704);
+    ADD(x3, x3, 11534336);
+    AMX(8, x3); //  1284 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1286 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -264);
+    ADD(x7, x7, -270336);
+    AMX(18, x7); //  1293 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //  1287 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //  1288 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 576);
+    ADD(x6, x6, 15728640);
+    AMX(8, x6); //  1290 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //  1291 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  1297 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 3328);
+    ADD(x8, x8, 6287360);
+    AMX(8, x8); //  1292 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x16, 0x100, 16);
+    ADD_REGISTER(x10, x10, x16);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  1315 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x711a, 0);
+  MOVK(x10, 0x4, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1318 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x9, x10, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //  1323 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x5012, 0);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1328 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1316 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //  1317 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //  1319 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //  1320 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //  1321 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1322 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x3, 380);
+  ADD(x5, x5, 389120);
+  AMX(18, x5); //  1336 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x10, 0x310a, 0);
+  AMX(18, x10); //  1341 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  1324 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  1325 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1317 ldx x6, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1318 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x7d0, 16);
+  AMX(8, x3); //  1326 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1824 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1842 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  ADD(x11, x6, -68);
-  ADD(x11, x11, -200704);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  1819 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1825 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1820 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1088);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  1826 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  1846 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x16, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  1821 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 192);
+  MOVK(x13, 0x7b0, 16);
+  AMX(8, x13); //  1327 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x816, 16);
+  AMX(14, x7); //  1332 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x14, x15, -192);
+  AMX(0, x14); //  1320 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1321 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1322 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1323 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1324 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1337 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x8, x9, 128);
+  AMX(1, x8); //  1325 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1342 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //  1346 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1329 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  1330 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x2086, 0);
+  MOVK(x3, 0x2, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1350 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  1331 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1327 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1328 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x5, -256);
+  AMX(0, x6); //  1329 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1330 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1331 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  1351 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1002, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1368 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1332 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 384);
+  AMX(5, x15); //  1381 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 1578);
+  AMX(0, x9); //  1333 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 512);
+  AMX(1, x3); //  1335 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1336 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1337 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x14, 16);
+  AMX(14, x12); //  1352 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  1356 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  1360 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1364 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x10, 16);
+  AMX(14, x5); //  1369 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1514);
+  ADD(x7, x2, 576);
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x8); //  1338 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  1340 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1373 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x13, x8, -64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1342 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x14, x7, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1344 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1377 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x12, x8, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  1345 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x10, x7, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  1347 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1382 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x6, x8, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  1348 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x11, x7, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  1350 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1386 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x8, x8, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 490);
+  AMX(0, x3); //  1388 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  AMX(1, x8); //  1390 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x55, 32);
+  AMX(14, x5); //  1438 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1442 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1448 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x15, -2176);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1464 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1443 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1449 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1444 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1450 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x13, 5242880);
+  AMX(8, x6); //  1445 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  1451 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1446 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //  1452 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //  1447 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x5, x7, 11534336);
+  AMX(8, x5); //  1453 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  1454 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1455 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //  1456 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x510, 16);
+  MOVZ(x12, 0xf13a, 0);
+  MOVK(x12, 0x14, 16);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x10, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x16); //  1457 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 960);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  1458 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  1459 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1468 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x16, 3904);
+    ADD(x11, x11, 3141632);
+    AMX(8, x11); //  1460 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  1461 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 832);
     ADD(x3, x3, 5242880);
-    AMX(8, x3); //  1827 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x16, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1828 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  1829 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  1850 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    AMX(8, x3); //  1462 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 896);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  1463 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, -132);
+    ADD(x5, x5, -135168);
+    AMX(18, x5); //  1472 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x16, 3776);
+    ADD(x7, x7, 7335936);
+    AMX(8, x7); //  1465 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 3840);
+    ADD(x13, x13, 8384512);
+    AMX(8, x13); //  1466 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 704);
+    ADD(x14, x14, 9437184);
+    AMX(8, x14); //  1467 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 768);
+    ADD(x15, x15, 10485760);
+    AMX(8, x15); //  1469 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x12, -264);
+    ADD(x6, x6, -270336);
+    AMX(18, x6); //  1476 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x11, x16, 3648);
+    ADD(x11, x11, 11530240);
+    AMX(8, x11); //  1470 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  1471 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 576);
+    ADD(x3, x3, 13631488);
+    AMX(8, x3); //  1473 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 640);
+    ADD(x8, x8, 14680064);
+    AMX(8, x8); //  1474 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 116);
+    ADD(x5, x5, 118784);
+    AMX(18, x5); //  1480 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x16, 4032);
+    ADD(x7, x7, 15724544);
+    AMX(8, x7); //  1475 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x13, 0x100, 16);
+    ADD_REGISTER(x16, x16, x13);
+    ADD(x12, x12, -16);
+    ADD(x12, x12, -16384);
+  } while (AGAIN(x10));
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //  1498 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x711a, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1501 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x12, x16, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  1506 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x14, x16, -264);
+  ADD(x14, x14, -270336);
+  AMX(18, x14); //  1511 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1499 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //  1500 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1502 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  1503 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x760, 16);
+  AMX(8, x3); //  1504 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //  1505 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x16, 116);
+  ADD(x5, x5, 118784);
+  AMX(18, x5); //  1519 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x16, 0x310a, 0);
+  AMX(18, x16); //  1524 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1507 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //  1508 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1500 ldx x6, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1501 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1509 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1510 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x806, 16);
+  AMX(14, x6); //  1515 mac16 z[0::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x11, x10, -192);
+  AMX(0, x11); //  1503 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1504 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1505 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1506 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1507 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1520 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x7, x12, 128);
+  AMX(1, x7); //  1508 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1525 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1529 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  1512 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  1513 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x2086, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1533 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  1514 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1510 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1511 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x5, -256);
+  AMX(0, x3); //  1512 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1513 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1514 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  1534 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x14, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  1551 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1515 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1564 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  AMX(0, x1); //  1516 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 512);
+  AMX(1, x12); //  1517 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1518 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1519 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1535 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1539 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1543 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x7, 16);
+  AMX(14, x3); //  1547 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x0, 0);
+  AMX(14, x8); //  1552 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1578);
+  ADD(x7, x2, 576);
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  MOVZ(x12, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x5); //  1521 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  1523 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1556 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x14, x5, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1525 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    ADD(x15, x7, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1527 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1560 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x11, x5, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1528 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x16, x7, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1530 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1565 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x9, x5, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1531 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x3, x7, 192);
+    MOVK(x3, 0x300, 48);
+    AMX(1, x3); //  1533 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1569 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x5, x5, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x12));
+  ADD(x12, x1, 554);
+  AMX(0, x12); //  1571 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1600);
+  AMX(1, x5); //  1573 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x55, 32);
+  AMX(14, x7); //  1621 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1625 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1631 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1647 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1626 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  1632 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1627 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1633 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x14, 7340032);
+  AMX(8, x9); //  1628 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x480, 16);
+  AMX(8, x3); //  1634 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1629 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  1635 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  1630 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x8, 9437184);
+  AMX(8, x7); //  1636 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  1637 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  1638 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1639 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x500, 16);
+  MOVZ(x11, 0xf13a, 0);
+  MOVK(x11, 0x4, 16);
+  MOVK(x11, 0x1, 48);
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x15); //  1640 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 960);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1641 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  1642 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  1651 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x15, 3904);
+    ADD(x3, x3, 5238784);
+    AMX(8, x3); //  1643 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 3968);
+    ADD(x10, x10, 4190208);
+    AMX(8, x10); //  1644 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x15, 832);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  1645 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 896);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  1646 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x11, -132);
+    ADD(x7, x7, -135168);
+    AMX(18, x7); //  1655 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x15, 3776);
+    ADD(x8, x8, 9433088);
+    AMX(8, x8); //  1648 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 3840);
+    ADD(x14, x14, 8384512);
+    AMX(8, x14); //  1649 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 704);
+    ADD(x6, x6, 11534336);
+    AMX(8, x6); //  1650 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 768);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  1652 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, -264);
+    ADD(x9, x9, -270336);
+    AMX(18, x9); //  1659 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x15, 3648);
+    ADD(x3, x3, 13627392);
+    AMX(8, x3); //  1653 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 3712);
+    ADD(x10, x10, 12578816);
+    AMX(8, x10); //  1654 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x15, 576);
+    ADD(x12, x12, 15728640);
+    AMX(8, x12); //  1656 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 640);
+    ADD(x5, x5, 14680064);
+    AMX(8, x5); //  1657 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x7, x11, 116);
+    ADD(x7, x7, 118784);
+    AMX(18, x7); //  1663 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x3, 384);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  1658 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x14, 0x100, 16);
+    ADD_REGISTER(x15, x15, x14);
+    ADD(x11, x11, -16);
+    ADD(x11, x11, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x711a, 0);
+  MOVK(x16, 0x4, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1684 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x15, x16, -132);
+  ADD(x15, x15, -135168);
+  AMX(18, x15); //  1689 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1681 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  1682 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //  1683 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x5012, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1694 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x750, 16);
+  AMX(8, x3); //  1685 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(8, x10); //  1686 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1687 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x9, 380);
+  ADD(x5, x5, 389120);
+  AMX(18, x5); //  1702 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x770, 16);
+  AMX(8, x7); //  1688 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x310a, 0);
+  AMX(18, x16); //  1707 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  1690 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //  1691 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  1692 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //  1693 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1685 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1686 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x816, 16);
+  AMX(14, x9); //  1698 mac16 z[1::2] = x[384] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1687 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1688 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1689 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1690 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  1703 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1708 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x9, -9826304);
+  AMX(8, x8); //  1695 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1696 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x2086, 0);
+  MOVK(x15, 0x2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1712 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1697 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1713 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x10, 320);
+  AMX(1, x13); //  1693 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1694 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1514);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //  1695 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1697 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1698 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1699 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  1714 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x9, 512);
+  AMX(1, x8); //  1700 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1701 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1702 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1703 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1002, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1730 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1704 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1705 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  1718 mac16 z[1::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x15, 16);
+  AMX(14, x10); //  1722 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1726 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x5, x9, -320);
+  AMX(0, x5); //  1706 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x0, 512);
+  AMX(5, x7); //  1743 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  ADD(x8, x1, 1450);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1707 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1709 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //  1710 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1711 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 1578);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1712 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1714 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1715 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  1731 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x12, 16);
+  AMX(14, x3); //  1735 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1739 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1744 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //  1748 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1752 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1386);
+  ADD(x14, x2, 832);
+  MOVZ(x15, 0x10, 16);
+  ADD(x11, x3, 128);
+  ADD(x6, x5, -65536);
+  MOVZ(x13, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x8); //  1716 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  1718 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1756 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x9, x8, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  1719 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x16, x14, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1721 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1760 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x3, x8, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  1722 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x12, x14, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1724 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1764 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x5, x8, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  1725 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    ADD(x7, x14, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1727 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1768 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x8, x8, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 618);
+  AMX(0, x13); //  1753 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  AMX(1, x8); //  1755 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x15, 0x55, 32);
+  AMX(14, x15); //  1804 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1808 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1814 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1830 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1809 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  1815 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1810 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  1816 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x9, 5242880);
+  AMX(8, x5); //  1811 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //  1817 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1812 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //  1818 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //  1813 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x14, 11534336);
+  AMX(8, x15); //  1819 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  1820 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //  1821 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //  1822 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x510, 16);
+  MOVZ(x3, 0xf13a, 0);
+  MOVK(x3, 0x14, 16);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x12, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x16); //  1823 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 960);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  1824 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  1825 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  1834 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x16, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //  1826 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 3968);
+    ADD(x6, x6, 4190208);
+    AMX(8, x6); //  1827 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 832);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  1828 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 896);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  1829 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x3, -132);
+    ADD(x15, x15, -135168);
+    AMX(18, x15); //  1838 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x16, 3776);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //  1831 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 3840);
+    ADD(x9, x9, 8384512);
+    AMX(8, x9); //  1832 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 704);
+    ADD(x10, x10, 9437184);
+    AMX(8, x10); //  1833 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 768);
+    ADD(x11, x11, 10485760);
+    AMX(8, x11); //  1835 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, -264);
+    ADD(x5, x5, -270336);
+    AMX(18, x5); //  1842 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x16, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //  1836 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 3712);
+    ADD(x6, x6, 12578816);
+    AMX(8, x6); //  1837 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 576);
+    ADD(x13, x13, 13631488);
+    AMX(8, x13); //  1839 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 640);
+    ADD(x8, x8, 14680064);
+    AMX(8, x8); //  1840 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x15, x3, 116);
+    ADD(x15, x15, 118784);
+    AMX(18, x15); //  1846 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x16, 4032);
+    ADD(x14, x14, 15724544);
+    AMX(8, x14); //  1841 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x9, 0x100, 16);
+    ADD_REGISTER(x16, x16, x9);
+    ADD(x3, x3, -16);
+    ADD(x3, x3, -16384);
+  } while (AGAIN(x12));
+  MOVZ(x12, 0x711a, 0);
+  MOVK(x12, 0x14, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1867 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x16, x12, -132);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //  1872 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x720, 16);
+  AMX(8, x3); //  1864 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1865 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1866 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x12, -264);
+  ADD(x5, x5, -270336);
+  AMX(18, x5); //  1877 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  1868 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //  1869 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  1870 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x12, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  1885 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //  1871 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVK(x12, 0x310a, 0);
+  AMX(18, x12); //  1890 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1873 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  1874 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //  1875 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  1876 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1868 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1869 ldy y3, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x806, 16);
+  AMX(14, x5); //  1881 mac16 z[0::2] = x[384] (*) y[192]    ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1870 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1871 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1872 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1873 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1886 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1891 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x14, x5, -7729152);
+  AMX(8, x14); //  1878 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  1879 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x2086, 0);
+  MOVK(x16, 0x12, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1895 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x7d0, 16);
+  AMX(8, x3); //  1880 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //  1896 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 320);
+  AMX(1, x11); //  1876 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1877 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 1578);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1878 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1880 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1881 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1882 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1897 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x14, x5, 512);
+  AMX(1, x14); //  1883 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1884 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1885 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  1886 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1002, 0);
+  MOVK(x10, 0x10, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1913 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x11, x2, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1887 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1888 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  1901 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  1905 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //  1909 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x8, x5, -320);
+  AMX(0, x8); //  1889 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1926 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 1514);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1890 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1892 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 512);
+  AMX(1, x16); //  1893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 768);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  1894 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1895 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1896 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1897 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  1914 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x2, 16);
+  AMX(14, x7); //  1918 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1922 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1927 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1931 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1935 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1450);
+  ADD(x9, x2, 832);
+  MOVZ(x16, 0x0, 0);
+  ADD(x3, x7, 128);
+  ADD(x10, x8, -65536);
+  MOVZ(x11, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //  1898 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //  1900 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1939 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x5, x14, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1901 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x12, x9, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1903 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1943 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x7, x14, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  1904 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x13, x9, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  1906 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1947 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x8, x14, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  1907 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x15, x9, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  1909 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1951 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x11));
+  ADD(x11, x1, 682);
+  AMX(0, x11); //  1936 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  AMX(1, x14); //  1938 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x55, 32);
+  AMX(14, x9); //  1987 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1991 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  1997 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x3, -2176);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2013 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  1992 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  1998 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1993 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1999 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x5, 7340032);
+  AMX(8, x8); //  1994 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  2000 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1995 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //  2001 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //  1996 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x16, 9437184);
+  AMX(8, x9); //  2002 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(8, x16); //  2003 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //  2004 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  2005 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x500, 16);
+  MOVZ(x7, 0xf13a, 0);
+  MOVK(x7, 0x4, 16);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x13, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x6); //  2006 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 960);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  2007 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x6, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  2008 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  2017 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x6, 3904);
+    ADD(x15, x15, 5238784);
+    AMX(8, x15); //  2009 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x6, 3968);
+    ADD(x10, x10, 4190208);
+    AMX(8, x10); //  2010 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 832);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  2011 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 896);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  2012 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x7, -132);
+    ADD(x9, x9, -135168);
+    AMX(18, x9); //  2021 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x6, 3776);
+    ADD(x16, x16, 9433088);
+    AMX(8, x16); //  2014 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 3840);
+    ADD(x5, x5, 8384512);
+    AMX(8, x5); //  2015 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 704);
+    ADD(x12, x12, 11534336);
+    AMX(8, x12); //  2016 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 768);
+    ADD(x3, x3, 10485760);
+    AMX(8, x3); //  2018 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x7, -264);
+    ADD(x8, x8, -270336);
+    AMX(18, x8); //  2025 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x6, 3648);
+    ADD(x15, x15, 13627392);
+    AMX(8, x15); //  2019 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x6, 3712);
+    ADD(x10, x10, 12578816);
+    AMX(8, x10); //  2020 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 576);
+    ADD(x11, x11, 15728640);
+    AMX(8, x11); //  2022 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 640);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  2023 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x7, 116);
+    ADD(x9, x9, 118784);
+    AMX(18, x9); //  2029 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x3, 3264);
+    ADD(x16, x16, 7335936);
+    AMX(8, x16); //  2024 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x5, 0x100, 16);
+    ADD_REGISTER(x6, x6, x5);
+    ADD(x7, x7, -16);
+    ADD(x7, x7, -16384);
+  } while (AGAIN(x13));
+  MOVZ(x13, 0x711a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2050 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x6, x13, -132);
+  ADD(x6, x6, -135168);
+  AMX(18, x6); //  2055 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //  2047 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  2048 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x740, 16);
+  AMX(8, x3); //  2049 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //  2051 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //  2052 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  2053 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x5012, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2060 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  2054 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  2056 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  2057 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7f0, 16);
+  AMX(8, x5); //  2058 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //  2059 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2049 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2050 ldy y7, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x811, 16);
+  AMX(14, x12); //  2064 mac16 z[1::2] = x[64] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  2051 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x6, -128);
+  AMX(0, x8); //  2052 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  2061 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 380);
+  ADD(x10, x10, 389120);
+  AMX(18, x10); //  2080 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x11, x11, 248);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //  2085 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2053 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2054 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2055 ldx x6, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  2068 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  2072 mac16 z[1::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2056 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  2062 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  2057 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 256);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7e0, 16);
+  AMX(8, x8); //  2063 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2076 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x10, x9, 128);
+  AMX(1, x10); //  2059 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  2081 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x14, x6, -320);
+  AMX(0, x14); //  2060 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x3, 256);
+  AMX(1, x9); //  2061 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2062 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  2086 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x1, 256);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2063 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2064 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x12, -64);
+  AMX(0, x7); //  2065 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x11, 64);
+  AMX(14, x12); //  2087 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x16, 16);
+  AMX(14, x3); //  2091 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2066 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x7, -384);
+  AMX(0, x15); //  2067 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x10, 1024);
+  AMX(1, x10); //  2068 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x6, 1130);
+  AMX(0, x14); //  2069 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x2086, 0);
+  MOVK(x9, 0x2, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2103 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1002, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2108 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x5, x2, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2071 ldy y3, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2072 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2073 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  2095 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x11, -65536);
+  AMX(14, x12); //  2099 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  2104 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1258);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2074 ldx x4, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1514);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2076 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 64);
+  AMX(0, x10); //  2078 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2079 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1386);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2080 ldx x2, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1216);
+  AMX(1, x16); //  2082 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  2109 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  2083 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 1578);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2084 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2086 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  2113 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x12, x7, 64);
+  AMX(1, x12); //  2087 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x11, 131072);
+  AMX(14, x3); //  2117 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //  2121 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  2088 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  2125 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x8, -65536);
+  AMX(14, x14); //  2129 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2089 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 874);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2090 ldx x1, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2092 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x0, 640);
+  AMX(5, x13); //  2133 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 1066);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2093 ldx x2, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1194);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2095 ldx x5, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1322);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  2097 ldx x3, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 1130);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2099 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2101 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 810);
+  AMX(0, x8); //  2102 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2104 ldy y3, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x10, -196608);
+  AMX(14, x10); //  2134 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  2138 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  2142 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x17, 16);
+  AMX(14, x16); //  2146 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  2150 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x7, -192);
+  AMX(0, x13); //  2109 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x12, 16);
+  AMX(14, x6); //  2151 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x9, 192);
+  AMX(14, x7); //  2155 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  2159 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x2, 1472);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  2118 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1536);
+  AMX(1, x3); //  2119 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2120 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 746);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2121 ldx x3, [a+746]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1408);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  2123 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  2161 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 938);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2126 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  2162 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  2166 mac16 z[1::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x10, 16);
+  AMX(14, x6); //  2170 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x13, 16);
+  MOVK(x7, 0x55, 32);
+  AMX(14, x7); //  2174 mac16 z[1::2] += x[192] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x490, 16);
+  AMX(8, x11); //  2184 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  2178 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  2185 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  2179 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2201 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //  2186 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x3, 2097152);
+  AMX(8, x14); //  2187 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2188 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(8, x16); //  2180 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //  2189 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  2181 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //  2190 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x510, 16);
+  MOVK(x15, 0xf13a, 0);
+  MOVK(x15, 0x0, 32);
+  MOVZ(x11, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x7); //  2191 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x7, 960);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  2182 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x7, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  2192 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  2205 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x7, 3904);
+    ADD(x8, x8, 3141632);
+    AMX(8, x8); //  2183 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x7, 3968);
+    ADD(x10, x10, 4190208);
+    AMX(8, x10); //  2193 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x7, 832);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  2194 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x7, 896);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  2195 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, -132);
+    ADD(x16, x16, -135168);
+    AMX(18, x16); //  2209 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x7, 3776);
+    ADD(x5, x5, 7335936);
+    AMX(8, x5); //  2196 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x7, 3840);
+    ADD(x13, x13, 8384512);
+    AMX(8, x13); //  2197 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x7, 704);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  2198 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x7, 768);
+    ADD(x12, x12, 10485760);
+    AMX(8, x12); //  2199 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, -264);
+    ADD(x3, x3, -270336);
+    AMX(18, x3); //  2213 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x8, x7, 3648);
+    ADD(x8, x8, 11530240);
+    AMX(8, x8); //  2200 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x7, 3712);
+    ADD(x10, x10, 12578816);
+    AMX(8, x10); //  2202 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x14, x7, 576);
+    ADD(x14, x14, 13631488);
+    AMX(8, x14); //  2203 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x7, 640);
+    ADD(x9, x9, 14680064);
+    AMX(8, x9); //  2204 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 116);
+    ADD(x16, x16, 118784);
+    AMX(18, x16); //  2217 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x7, 4032);
+    ADD(x5, x5, 15724544);
+    AMX(8, x5); //  2206 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x13, 0x100, 16);
+    ADD_REGISTER(x7, x7, x13);
+    ADD(x15, x15, -16);
+    ADD(x15, x15, -16384);
+  } while (AGAIN(x11));
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  2228 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  2230 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x711a, 0);
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2237 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  2231 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x15, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  2241 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x3, x15, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //  2245 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  ADD(x8, x15, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //  2251 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  2225 ldy y7, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  2232 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  2234 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //  2235 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  2236 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //  2238 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  2239 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  2240 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2232 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 248);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  2256 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //  2242 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x1, 768);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  2234 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2235 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //  2243 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2236 ldy y6, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(8, x9); //  2244 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2237 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x6, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //  2261 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2238 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2239 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  2240 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x807, 16);
+  AMX(14, x15); //  2247 mac16 z[0::2] = x[448] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2241 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  2252 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 512);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2242 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  2243 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2244 ldx x7, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  2257 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //  2262 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x16, x6, 256);
+  AMX(1, x16); //  2245 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  2266 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  2270 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2246 ldy y4, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  2246 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2247 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2248 ldy y3, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2249 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x7d0, 16);
+  AMX(8, x3); //  2274 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1002, 0);
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2291 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x10, x1, 874);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2250 ldx x1, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2252 ldy y1, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2253 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2254 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1578);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2255 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2257 ldy y6, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2258 ldy y7, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1322);
+  AMX(0, x7); //  2259 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2261 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 1152);
+  AMX(1, x6); //  2262 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2275 mac16 z[0::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x4, 16);
+  AMX(14, x3); //  2279 mac16 z[0::2] += x[256] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2263 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2264 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  2265 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x12, -65536);
+  AMX(14, x9); //  2283 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x16, x8, 512);
+  AMX(1, x16); //  2266 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //  2287 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  2292 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2267 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x15, 1258);
+  AMX(0, x7); //  2268 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  2270 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x3, 131072);
+  AMX(14, x6); //  2296 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x12, x10, 1450);
+  AMX(0, x12); //  2271 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x14, 256);
+  AMX(1, x3); //  2273 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x5, 196608);
+  AMX(14, x8); //  2300 mac16 z[0::2] += x[320] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  2304 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x6, 256);
+  AMX(14, x14); //  2308 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1386);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2274 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x5, -64);
+  AMX(14, x16); //  2312 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1194);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2276 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1130);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  2278 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2280 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x15, 1258);
+  AMX(0, x15); //  2281 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x10, -256);
+  AMX(14, x6); //  2316 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x140, 0);
+  AMX(14, x12); //  2320 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x5, 16);
+  AMX(14, x3); //  2324 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  2283 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2328 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  2284 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  2329 mac16 z[0::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  2333 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1066);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2292 ldx x2, [a+1066]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2337 mac16 z[0::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 1536);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2294 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 938);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  2295 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1472);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2297 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1408);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //  2298 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 1002);
+  AMX(0, x8); //  2299 ldx x0, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 810);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2301 ldx x7, [a+810]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(8, x9); //  2341 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  2342 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2303 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  2343 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  AMX(14, x12); //  2344 mac16 z[0::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  AMX(14, x14); //  2348 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2352 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x7, 16);
+  MOVK(x7, 0x55, 32);
+  AMX(14, x7); //  2356 mac16 z[0::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //  2366 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  2360 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  2361 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  2362 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  2367 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x16, 0xf800, 0);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2383 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  2368 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x480, 16);
+  AMX(8, x5); //  2369 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x3, 9437184);
+  AMX(8, x13); //  2370 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x10, 7340032);
+  AMX(8, x11); //  2363 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  2371 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  2372 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  2364 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x500, 16);
+  MOVZ(x6, 0xf13a, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x1, 48);
+  MOVZ(x3, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x15); //  2373 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 960);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  2365 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  2374 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  2387 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x15, 3904);
+    ADD(x16, x16, 5238784);
+    AMX(8, x16); //  2375 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //  2376 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 832);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  2377 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 896);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  2378 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x6, -132);
+    ADD(x11, x11, -135168);
+    AMX(18, x11); //  2391 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x15, 3776);
+    ADD(x12, x12, 9433088);
+    AMX(8, x12); //  2379 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 3840);
+    ADD(x14, x14, 8384512);
+    AMX(8, x14); //  2380 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 704);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //  2381 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 768);
+    ADD(x8, x8, 10485760);
+    AMX(8, x8); //  2382 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x6, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //  2395 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x15, 3648);
+    ADD(x16, x16, 13627392);
+    AMX(8, x16); //  2384 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //  2385 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 576);
+    ADD(x5, x5, 15728640);
+    AMX(8, x5); //  2386 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 640);
+    ADD(x13, x13, 14680064);
+    AMX(8, x13); //  2388 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 116);
+    ADD(x11, x11, 118784);
+    AMX(18, x11); //  2399 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x5, 3456);
+    ADD(x12, x12, 2093056);
+    AMX(8, x12); //  2389 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x14, 0x100, 16);
+    ADD_REGISTER(x15, x15, x14);
+    ADD(x6, x6, -16);
+    ADD(x6, x6, -16384);
+  } while (AGAIN(x3));
+  MOVZ(x3, 0x711a, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2419 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  2412 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  2413 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  2414 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //  2416 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x3, -132);
+  ADD(x10, x10, -135168);
+  AMX(18, x10); //  2423 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  2417 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x5012, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2427 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  ADD(x5, x9, 380);
+  ADD(x5, x5, 389120);
+  AMX(18, x5); //  2434 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  2418 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  2420 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(8, x12); //  2421 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //  2422 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  2414 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //  2424 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //  2425 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //  2426 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x1, 768);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  2417 ldx x7, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2418 ldx x6, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2419 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x816, 16);
+  AMX(14, x9); //  2430 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  2435 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //  2428 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x310a, 0);
+  MOVK(x11, 0x4, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2444 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x12, x11, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //  2449 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  2429 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x7e0, 16);
+  AMX(8, x3); //  2439 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1002, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2458 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x6, x0, 768);
+  AMX(5, x6); //  2471 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x7, x1, 704);
+  ADD(x8, x2, 128);
+  MOVZ(x10, 0x10, 16);
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x12, 16);
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x13, 16);
+  MOVZ(x13, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x7); //  2426 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  2427 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  2440 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x11, x7, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  2428 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x12, x8, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2429 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2445 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x14, x7, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  2430 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x8, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2431 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2450 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x15, x7, -192);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  2432 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x6, x8, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2433 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2454 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x7, x7, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 1578);
+  AMX(0, x13); //  2450 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 896);
+  AMX(1, x7); //  2452 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2492 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1514);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2453 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 960);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2455 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2496 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1450);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2456 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2458 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2500 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1386);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2459 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2461 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2504 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1322);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2462 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2464 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //  2508 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1258);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2465 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2467 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  2512 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1194);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2468 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  2470 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  2516 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1130);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2472 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2474 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  2520 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1066);
+  AMX(0, x7); //  2475 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1408);
+  AMX(1, x8); //  2477 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2524 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1002);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  2478 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1472);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2480 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2528 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 938);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  2481 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1536);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  2483 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2532 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 874);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2485 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1600);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2487 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x13, 16);
+  MOVK(x6, 0x55, 32);
+  AMX(14, x6); //  2536 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  2540 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  2546 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x14, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2562 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  2541 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  2547 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  2542 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  2548 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf13a, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2566 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x480, 16);
+  ADD(x9, x14, -260);
+  ADD(x9, x9, -397312);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  2543 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 64);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2549 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  2544 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 1088);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  2550 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  2570 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x3, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  2545 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  2551 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2552 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1216);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  2553 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2574 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x15));
+  ADD(x16, x1, 896);
+  AMX(0, x16); //  2606 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2607 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x800, 16);
+  AMX(14, x14); //  2617 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  2644 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 832);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2608 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2609 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2610 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2611 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  2622 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  2627 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 704);
+  ADD(x10, x2, 192);
+  MOVZ(x11, 0x0, 0);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  MOVZ(x16, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x8); //  2612 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  2613 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2632 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x8, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2614 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x15, x10, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  2615 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2636 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x8, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  2616 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x5, x10, 128);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  2617 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2640 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x8, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  2618 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x13, x10, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  2619 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2645 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 1578);
+  AMX(0, x16); //  2636 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 960);
+  AMX(1, x8); //  2638 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2681 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1514);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2639 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2641 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2685 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1450);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2642 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  2644 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2689 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1386);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  2645 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1152);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2647 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2693 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1322);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2648 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1216);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  2650 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  2697 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1258);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  2651 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2653 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2701 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1194);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  2654 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2656 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  2705 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1130);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  2658 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  2660 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  2709 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1066);
+  AMX(0, x16); //  2662 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1472);
+  AMX(1, x8); //  2664 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2713 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1002);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2666 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2668 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2717 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 938);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2670 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1600);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  2672 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x2, 16);
+  MOVK(x7, 0x55, 32);
+  AMX(14, x7); //  2721 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2725 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2731 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x3, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2747 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  2726 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  2732 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  2727 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  2733 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf0fa, 0);
+  MOVK(x10, 0x5, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2751 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x490, 16);
+  MOVZ(x9, 0xe036, 0);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x14); //  2728 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x14, -4032);
+    ADD(x3, x3, -1044480);
+    AMX(8, x3); //  2734 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x14, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  2729 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2735 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  2755 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x14, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  2730 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  2736 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x14, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  2737 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 1216);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  2738 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  2759 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x15));
+  ADD(x11, x0, 896);
+  AMX(5, x11); //  2829 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x10, 0x3810, 16);
+  AMX(14, x10); //  2802 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 960);
+  ADD(x14, x2, 0);
+  MOVZ(x3, 0x10, 16);
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x11, 16);
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x6, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x15); //  2793 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x14); //  2794 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2807 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x15, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  2795 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x13, x14, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  2796 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2812 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x16, x15, -128);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  2797 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x8, x14, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  2798 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2817 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x11, x15, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  2799 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x10, x14, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  2800 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2821 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1578);
+  AMX(0, x6); //  2826 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  2828 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2874 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1514);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2830 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2832 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2878 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1450);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2833 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1152);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  2835 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2882 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1386);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  2836 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2838 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2886 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1322);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  2839 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2841 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2890 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1258);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  2843 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2845 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  2894 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1194);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2847 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1408);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  2849 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  2898 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1130);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  2851 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2853 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  2902 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1066);
+  AMX(0, x10); //  2855 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1536);
+  AMX(1, x6); //  2857 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2906 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1002);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  2859 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2861 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x11, 16);
+  MOVK(x12, 0x55, 32);
+  AMX(14, x12); //  2910 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2914 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  2920 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x12, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2936 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  2915 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  2921 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  2916 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2922 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf0ba, 0);
+  MOVK(x10, 0x14, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2940 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  MOVK(x3, 0xe036, 0);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  2917 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  2923 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  2918 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 1088);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2924 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  2944 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x6, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  2919 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x6, 192);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  2925 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  2926 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x6, 1216);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //  2927 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 124);
+    ADD(x11, x11, 126976);
+    AMX(18, x11); //  2948 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x3, x3, -8);
+    ADD(x3, x3, -8192);
+  } while (AGAIN(x15));
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //  3018 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x10, x1, 1024);
+  AMX(0, x10); //  2981 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2982 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  2991 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 960);
+  ADD(x14, x2, 64);
+  MOVZ(x12, 0x0, 0);
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x1, 16);
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x2, 16);
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  MOVZ(x16, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x6); //  2983 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x14); //  2984 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2996 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x5, x6, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  2985 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x8, x14, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  2986 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3001 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x6, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  2987 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x9, x14, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  2988 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3006 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x6, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2989 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x14, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2990 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3010 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 1578);
+  AMX(0, x16); //  3015 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1088);
+  AMX(1, x6); //  3017 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3063 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1514);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  3019 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  3021 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3067 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1450);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  3022 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3024 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  3071 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1386);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  3025 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  3027 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  3075 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1322);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  3028 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  3030 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  3079 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1258);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  3032 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1408);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  3034 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  3083 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1194);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  3036 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1472);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  3038 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  3087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1130);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  3040 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1536);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  3042 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  3091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1066);
+  AMX(0, x13); //  3044 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1600);
+  AMX(1, x15); //  3046 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x55, 32);
+  AMX(14, x16); //  3095 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  3099 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  3105 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3121 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  3100 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  3106 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3101 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  3107 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf07a, 0);
+  MOVK(x3, 0x3, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3125 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x10, 0xe036, 0);
+  MOVK(x10, 0x1, 48);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  3102 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x9, -4032);
+    ADD(x15, x15, -1044480);
+    AMX(8, x15); //  3108 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  3103 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1088);
+    ADD(x6, x6, 1048576);
+    AMX(8, x6); //  3109 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  3129 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x9, 128);
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  3104 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 192);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  3110 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  3111 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, 1216);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  3112 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  3133 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x13));
+  ADD(x11, x0, 1024);
+  AMX(5, x11); //  3203 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 1088);
+  AMX(0, x3); //  3166 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3167 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x810, 16);
+  AMX(14, x13); //  3176 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  3168 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  3169 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  3181 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 960);
+  ADD(x10, x2, 128);
+  MOVZ(x12, 0x10, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x13, 16);
+  MOVZ(x7, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x6); //  3170 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  3171 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3186 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x8, x6, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  3172 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x11, x10, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  3173 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3191 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x6, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3174 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x13, x10, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  3175 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3195 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x9, x6, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  3176 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x10, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  3177 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3199 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x7));
+  ADD(x7, x1, 1578);
+  AMX(0, x7); //  3204 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1152);
+  AMX(1, x6); //  3206 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3252 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1514);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  3207 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3209 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3256 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1450);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  3210 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  3212 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1386);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  3213 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  3215 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1322);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  3217 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1408);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  3219 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  3268 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1258);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  3221 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1472);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  3223 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  3272 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1194);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  3225 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1536);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  3227 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x16, 16);
+  AMX(14, x3); //  3276 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1130);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  3229 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  3231 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x17, 16);
+  MOVK(x9, 0x55, 32);
+  AMX(14, x9); //  3280 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  3284 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3290 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x10, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3306 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  3285 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3291 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  3286 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3292 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf03a, 0);
+  MOVK(x16, 0x12, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  3310 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x11, x5, 6291456);
+  ADD(x3, x16, -4);
+  ADD(x3, x3, -135168);
+  MOVZ(x14, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x11); //  3287 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x11, 64);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  3293 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  3288 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x11, 1088);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  3294 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  3314 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x11, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  3289 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x11, 192);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  3295 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  3296 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x11, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  3297 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  3318 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x11, 8388608);
+    ADD(x3, x3, -8);
+    ADD(x3, x3, -8192);
+  } while (AGAIN(x14));
+  ADD(x8, x0, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  3388 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1152);
+  AMX(0, x16); //  3351 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3352 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x800, 16);
+  AMX(14, x14); //  3361 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  3353 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  3354 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  3366 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  3355 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  3356 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  3371 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 960);
+  ADD(x6, x2, 192);
+  MOVZ(x12, 0x0, 0);
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  MOVZ(x8, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x7); //  3357 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  3358 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3376 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x7, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  3359 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x14, x6, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  3360 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3380 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x7, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  3361 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x13, x6, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  3362 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3384 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x5, x7, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  3363 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 192);
+    MOVK(x3, 0x300, 48);
+    AMX(1, x3); //  3364 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3389 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x7, x7, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x8));
+  ADD(x8, x1, 1578);
+  AMX(0, x8); //  3391 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1216);
+  AMX(1, x7); //  3393 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3441 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1514);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  3394 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  3396 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  3445 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1450);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  3398 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3400 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3449 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1386);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  3402 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1408);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  3404 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3453 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1322);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //  3406 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1472);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  3408 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  3457 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1258);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  3410 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1536);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  3412 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  3461 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1194);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  3414 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  3416 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x6, 16);
+  MOVK(x11, 0x55, 32);
+  AMX(14, x11); //  3465 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3469 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  3475 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x7, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  3491 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //  3470 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  3476 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3471 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3477 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf1fa, 0);
+  MOVK(x12, 0x1, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3495 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x6, x13, 7340032);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3472 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x6, -4032);
+    ADD(x14, x14, -1044480);
+    AMX(8, x14); //  3478 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  3473 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1088);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  3479 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  3499 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x6, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  3474 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 192);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  3480 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x6, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  3481 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  3482 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  3503 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x9));
+  ADD(x7, x0, 1152);
+  AMX(5, x7); //  3573 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //  3546 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x9, x1, 1216);
+  ADD(x6, x2, 0);
+  MOVZ(x14, 0x10, 16);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x11, 16);
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x13, 16);
+  MOVZ(x13, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x9); //  3537 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  3538 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3551 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x5, x9, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  3539 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x10, x6, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  3540 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3556 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x9, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3541 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x8, x6, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  3542 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3561 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x7, x9, -192);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  3543 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x12, x6, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  3544 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3565 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 1578);
+  AMX(0, x13); //  3583 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  AMX(1, x9); //  3585 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  3634 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1514);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  3587 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  3589 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  3638 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1450);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  3591 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1408);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  3593 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3642 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1386);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  3595 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  3597 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3646 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1322);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  3599 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1536);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  3601 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  3650 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1258);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  3603 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1600);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  3605 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x15, 16);
+  MOVK(x5, 0x55, 32);
+  AMX(14, x5); //  3654 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  3658 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  3664 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x16, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3680 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  3659 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  3665 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3660 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  3666 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf1ba, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3684 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x13, x15, 4194304);
+  MOVK(x12, 0xe036, 0);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x13); //  3661 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  3667 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  3662 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 1088);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  3668 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  3688 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x11, x13, 128);
+    ADD(x11, x11, 4194304);
+    AMX(8, x11); //  3663 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 192);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  3669 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 1152);
+    ADD(x3, x3, 6291456);
+    AMX(8, x3); //  3670 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 1216);
+    ADD(x15, x15, 7340032);
+    AMX(8, x15); //  3671 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  3692 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x9));
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  3762 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1280);
+  AMX(0, x16); //  3725 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3726 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  3735 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1216);
+  ADD(x14, x2, 64);
+  MOVZ(x6, 0x0, 0);
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x2, 16);
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x3, 16);
+  MOVZ(x10, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x13); //  3727 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x14); //  3728 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3740 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x3, x13, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //  3729 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x15, x14, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  3730 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3745 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x13, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  3731 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x7, x14, 128);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  3732 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3750 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x13, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  3733 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x9, x14, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  3734 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3754 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x13, x13, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1578);
+  AMX(0, x10); //  3772 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1344);
+  AMX(1, x13); //  3774 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  3823 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1514);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  3776 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1408);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  3778 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3827 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1450);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  3780 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1472);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  3782 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3831 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1386);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  3784 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1536);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  3786 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  3835 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1322);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  3788 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1600);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  3790 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x55, 32);
+  AMX(14, x13); //  3839 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  3843 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  3849 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3865 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  3844 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  3850 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  3845 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  3851 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf17a, 0);
+  MOVK(x7, 0x7, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3869 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x16, x15, 5242880);
+  MOVZ(x11, 0xe036, 0);
+  MOVK(x11, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  3846 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x10, x16, -4032);
+    ADD(x10, x10, -1044480);
+    AMX(8, x10); //  3852 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 1024);
+    ADD(x13, x13, 2097152);
+    AMX(8, x13); //  3847 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 1088);
+    ADD(x6, x6, 1048576);
+    AMX(8, x6); //  3853 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  3873 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x16, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  3848 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 192);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  3854 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  3855 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 1216);
+    ADD(x15, x15, 5242880);
+    AMX(8, x15); //  3856 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x11, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  3877 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x16, 8388608);
     ADD(x11, x11, -8);
     ADD(x11, x11, -8192);
-  } while (AGAIN(x8));
-  ADD(x13, x1, 640);
-  AMX(0, x13); //  1882 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  1893 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1884 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
+  } while (AGAIN(x9));
+  ADD(x12, x0, 1280);
+  AMX(5, x12); //  3947 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  ADD(x7, x1, 1344);
+  AMX(0, x7); //  3910 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3911 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x810, 16);
+  AMX(14, x9); //  3920 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1280);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1898 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1886 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1887 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1903 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1888 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 192);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1889 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1908 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1890 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1891 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //  1912 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1892 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x0, 576);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1920 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1893 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1895 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 320);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  1897 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1916 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 512);
-  AMX(1, x9); //  1898 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1899 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1900 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  1921 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1901 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1902 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1903 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1514);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1904 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1907 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x15, 256);
-  AMX(14, x6); //  1925 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x8, x9, 1386);
-  AMX(0, x8); //  1908 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x6, 16);
-  AMX(14, x16); //  1929 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  1933 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  AMX(14, x11); //  1937 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  AMX(14, x15); //  1941 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x13); //  1945 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1450);
-  ADD(x10, x2, 832);
-  MOVZ(x5, 0x0, 0);
-  MOVZ(x3, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x12); //  1910 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1912 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1949 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x7, x12, -64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1913 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x9, x10, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1915 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1953 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x6, x12, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  1916 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x8, x10, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  1918 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1957 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x12, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1919 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x13, x10, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1921 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x15); //  1961 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x12, x12, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 682);
-  AMX(0, x3); //  1946 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1600);
-  AMX(1, x12); //  1948 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x55, 32);
-  AMX(14, x10); //  1997 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2001 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2007 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x9, x11, -2176);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2023 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2002 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2008 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  2003 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2009 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x15, 0xf07a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2027 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  MOVZ(x13, 0xe036, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  2004 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x16, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  2010 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  2005 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2011 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  2031 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x16, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  2006 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  2012 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2013 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x16, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  2014 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  2035 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x3));
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2067 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2068 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2069 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x813, 16);
-  AMX(14, x16); //  2078 mac16 z[1::2] = x[192] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 640);
-  AMX(0, x12); //  2070 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //  2083 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2071 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 576);
-  AMX(0, x13); //  2072 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x10, -128);
-  AMX(14, x7); //  2088 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 938);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2073 ldx x1, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2075 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2076 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2077 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x0, 640);
-  AMX(5, x11); //  2105 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2078 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 512);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2079 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 192);
-  AMX(1, x16); //  2080 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2081 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  2077 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  2082 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2083 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1514);
-  AMX(0, x7); //  2084 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x13, 16);
-  AMX(14, x9); //  2093 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 768);
-  AMX(1, x14); //  2086 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2087 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1578);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  2088 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x3, -256);
-  AMX(0, x11); //  2090 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1c0, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  2097 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x3, x12, -256);
-  AMX(0, x3); //  2091 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  2101 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  2106 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  2092 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x9, 448);
-  AMX(14, x5); //  2110 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x15, -192);
-  AMX(14, x13); //  2114 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x3, -64);
-  AMX(0, x7); //  2093 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x6, 192);
-  AMX(1, x9); //  2094 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x12, -327680);
-  AMX(14, x14); //  2118 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x6, x3, -128);
-  AMX(0, x6); //  2095 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2096 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2097 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1386);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2098 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1450);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  2100 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2102 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x9, 512);
-  AMX(1, x10); //  2103 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x13, -64);
-  AMX(14, x5); //  2122 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  2104 ldy y7, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2105 ldy y6, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  2106 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x16, 256);
-  AMX(14, x14); //  2126 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x16, 16);
-  AMX(14, x6); //  2130 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  2134 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
-  ADD(x11, x9, 1322);
-  AMX(0, x11); //  2107 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  2138 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x3, x2, 1152);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  2109 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 1130);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2110 ldx x6, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  2112 ldy y5, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x15, -262144);
-  AMX(14, x5); //  2142 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
-  AMX(14, x16); //  2146 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x9, 1194);
-  AMX(0, x13); //  2113 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1258);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2115 ldx x3, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x5, -256);
-  AMX(14, x9); //  2150 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x14, x8, 262144);
-  AMX(14, x14); //  2154 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x6, 448);
-  AMX(14, x6); //  2158 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2117 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1280);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2118 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 810);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2119 ldx x2, [a+810]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1066);
-  AMX(0, x3); //  2121 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  2123 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1002);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2124 ldx x7, [a+1002]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x10, 16);
-  AMX(14, x5); //  2162 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  2166 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x11, 128);
-  AMX(1, x13); //  2126 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 874);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2127 ldx x4, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1600);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2129 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x5, 65536);
-  AMX(14, x14); //  2170 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x6, x2, 1472);
-  AMX(1, x6); //  2130 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //  2174 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x11, x10, -256);
-  AMX(0, x11); //  2131 ldx x7, [a+746]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  2178 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1c0, 0);
+  AMX(0, x16); //  3912 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  3913 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  3925 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1216);
+  ADD(x11, x2, 128);
+  MOVZ(x14, 0x10, 16);
+  MOVZ(x3, 0x80, 0);
   MOVK(x3, 0x12, 16);
-  AMX(14, x3); //  2179 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x55, 32);
-  AMX(14, x16); //  2183 mac16 z[1::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  2193 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  2194 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2195 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
-  ADD(x13, x14, -2240);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2210 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  2187 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf0ba, 0);
-  MOVK(x9, 0x15, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2214 vecint z[1] += x[380] + y[186]       ntru.py:16 > scanning.py:26
-  ADD(x14, x15, 6291456);
-  ADD(x6, x9, -132);
-  ADD(x6, x6, -331776);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  2188 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x14, 64);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2196 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x14, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2189 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x14, 1088);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  2197 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  2218 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x14, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2190 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 192);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2198 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x14, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  2191 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x14, 1216);
-    ADD(x5, x5, 7340032);
-    AMX(8, x5); //  2199 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2222 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x8));
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  2289 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 768);
-  AMX(0, x9); //  2252 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2253 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //  2262 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2254 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2255 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2267 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 640);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  2256 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2257 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  2272 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2258 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2259 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  2277 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2260 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2261 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  2281 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2262 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2263 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2285 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  2264 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2265 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  2290 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2266 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  2267 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2294 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  AMX(0, x8); //  2268 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 512);
-  AMX(1, x14); //  2269 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x0, 0);
-  AMX(14, x3); //  2298 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2270 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2271 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x15); //  2302 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2272 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2273 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  2306 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2274 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 704);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2275 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x5); //  2310 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  2276 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2277 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  2314 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1578);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2278 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2280 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2318 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1514);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  2281 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2283 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2322 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1450);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2284 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2286 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1386);
-  AMX(0, x14); //  2287 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1024);
-  AMX(1, x6); //  2289 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2330 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1322);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2290 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1088);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2292 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2334 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1258);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2293 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2295 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2338 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1194);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2296 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2298 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2342 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1130);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2299 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2301 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2346 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1066);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2302 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2304 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2350 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1002);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  2305 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x13, 16);
+  MOVZ(x15, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x6); //  3914 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  3915 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3930 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x8, x6, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  3916 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x12, x11, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  3917 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3935 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x7, x6, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  3918 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x9, x11, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  3919 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3939 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x6, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  3920 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x10, x11, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  3921 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3943 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x15));
+  ADD(x15, x1, 1578);
+  AMX(0, x15); //  3961 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1408);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2307 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2354 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 938);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2308 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2310 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2358 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 874);
-  AMX(0, x13); //  2311 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1536);
-  AMX(1, x15); //  2313 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2362 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 810);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2315 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1600);
+  AMX(1, x6); //  3963 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  4012 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1514);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  3965 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1472);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2317 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x1, 16);
-  MOVK(x14, 0x55, 32);
-  AMX(14, x14); //  2366 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  2376 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  AMX(1, x8); //  3967 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  4016 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1450);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  3969 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1536);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  3971 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  4020 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1386);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  3973 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1600);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  3975 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x5, 0x55, 32);
+  AMX(14, x5); //  4024 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  4028 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  4034 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x14, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2392 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  2377 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  2372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  2378 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf0ba, 0);
-  MOVK(x13, 0x4, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2396 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
+  AMX(18, x6); //  4050 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  4029 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  4035 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  4030 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  4036 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf13a, 0);
+  MOVK(x12, 0x16, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  4054 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x480, 16);
+  ADD(x3, x12, -260);
+  ADD(x3, x3, -397312);
   MOVZ(x9, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x15); //  2373 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x15, -4032);
-    ADD(x8, x8, -1044480);
-    AMX(8, x8); //  2379 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2374 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 1088);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2380 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  2400 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x15, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2375 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x15, 192);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  2381 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x15, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  2382 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2383 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  2404 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
+    AMX(8, x7); //  4031 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x16, x7, 64);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  4037 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x7, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  4032 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x7, 1088);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  4038 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  4058 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x7, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  4033 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x7, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  4039 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x7, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  4040 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x7, 1216);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  4041 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  4062 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x7, 8388608);
     ADD(x3, x3, -8);
     ADD(x3, x3, -8192);
   } while (AGAIN(x9));
-  ADD(x7, x0, 768);
-  AMX(5, x7); //  2474 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x1, 832);
-  AMX(0, x13); //  2437 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2438 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x810, 16);
-  AMX(14, x9); //  2447 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2439 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2440 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  2452 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 704);
-  ADD(x3, x2, 128);
-  MOVZ(x16, 0x10, 16);
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x12, 16);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x11); //  2441 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x3); //  2442 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2457 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x5, x11, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2443 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x7, x3, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2444 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2462 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x13, x11, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  2445 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x9, x3, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  2446 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2466 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x15, x11, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2447 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x8, x3, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  2448 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2470 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x3, x3, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 1578);
-  AMX(0, x10); //  2465 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 896);
-  AMX(1, x11); //  2467 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2507 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1514);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2468 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2470 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2511 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1450);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  2471 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2473 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2515 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1386);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2474 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1088);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2476 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2519 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1322);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2477 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2479 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  2523 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1258);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  2480 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2482 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  2527 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1194);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2483 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  2485 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2531 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1130);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2486 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2488 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  2535 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1066);
-  AMX(0, x11); //  2489 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1408);
-  AMX(1, x3); //  2491 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2539 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1002);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2492 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1472);
+  ADD(x13, x0, 1344);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  4132 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  ADD(x12, x1, 1408);
+  AMX(0, x12); //  4095 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4096 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  4105 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 1344);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2494 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2543 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 938);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2496 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1536);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2498 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2547 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 874);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2500 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1600);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2502 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  MOVK(x8, 0x55, 32);
-  AMX(14, x8); //  2551 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2555 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2561 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf800, 0);
-  MOVK(x3, 0x14, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2577 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2556 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2562 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  2557 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2563 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf13a, 0);
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2581 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x480, 16);
-  ADD(x6, x13, -260);
-  ADD(x6, x6, -397312);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  2558 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x9, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2564 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2559 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x9, 1088);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  2565 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  2585 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x11, x9, 128);
-    ADD(x11, x11, 4194304);
-    AMX(8, x11); //  2560 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x9, 192);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  2566 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x9, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2567 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 1216);
-    ADD(x5, x5, 7340032);
-    AMX(8, x5); //  2568 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 124);
-    ADD(x7, x7, 126976);
-    AMX(18, x7); //  2589 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x15));
-  ADD(x14, x0, 832);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  2659 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x1, 896);
-  AMX(0, x13); //  2622 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2623 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2632 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 832);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2624 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2625 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2637 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 768);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2626 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2627 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  2642 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 704);
-  ADD(x16, x2, 192);
-  MOVZ(x5, 0x0, 0);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x3, 16);
-  MOVZ(x14, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x3); //  2628 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  2629 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2647 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x3, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2630 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x15, x16, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2631 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2651 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x3, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2632 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x12, x16, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2633 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2655 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x10, x3, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2634 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x6, x16, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2635 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2660 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x3, x3, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x14));
-  ADD(x14, x1, 1578);
-  AMX(0, x14); //  2652 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 960);
-  AMX(1, x3); //  2654 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2696 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2655 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2657 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2700 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1450);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2658 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2660 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2704 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1386);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2661 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2663 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2708 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1322);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2664 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2666 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x4, 16);
-  AMX(14, x3); //  2712 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1258);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  2667 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  2669 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2716 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1194);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2670 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2672 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //  2720 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1130);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2673 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2675 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  2724 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1066);
-  AMX(0, x14); //  2677 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1472);
-  AMX(1, x3); //  2679 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2728 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1002);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2681 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1536);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2683 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 938);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2685 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1600);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2687 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x55, 32);
-  AMX(14, x11); //  2736 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  2740 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2746 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x3, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2762 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2741 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2747 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2742 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  2748 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0fa, 0);
-  MOVK(x16, 0x5, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2766 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x8, 0xe036, 0);
-  MOVK(x8, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  2743 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x13, -4032);
-    ADD(x9, x9, -1044480);
-    AMX(8, x9); //  2749 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  2744 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 1088);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2750 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  2770 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x13, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  2745 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 192);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2751 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x13, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2752 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x13, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  2753 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x8, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  2774 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x15));
-  ADD(x5, x0, 896);
-  AMX(5, x5); //  2844 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x16, 0x3810, 16);
-  AMX(14, x16); //  2817 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 960);
-  ADD(x13, x2, 0);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x11, 16);
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  MOVZ(x10, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x15); //  2808 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  2809 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2822 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x7, x15, -64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  2810 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x6, x13, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2811 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2827 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x15, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2812 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x3, x13, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  2813 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2832 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x15, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  2814 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x16, x13, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2815 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2836 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 1578);
-  AMX(0, x10); //  2841 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //  2843 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2889 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1514);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2845 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2847 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2893 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1450);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2848 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2850 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2897 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1386);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2851 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2853 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2901 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1322);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2854 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2856 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2905 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1258);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2858 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  2860 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  2909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1194);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  2862 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1408);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2864 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  2913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1130);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  2866 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1472);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2868 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  2917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1066);
-  AMX(0, x16); //  2870 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1536);
-  AMX(1, x10); //  2872 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1002);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2874 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1600);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2876 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x55, 32);
-  AMX(14, x7); //  2925 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  2929 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2935 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0xf800, 0);
-  MOVK(x14, 0x12, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2951 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2930 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  2936 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  2931 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  2937 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0ba, 0);
-  MOVK(x16, 0x14, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2955 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  MOVK(x9, 0xe036, 0);
-  MOVK(x9, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  2932 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  2938 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x10, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2933 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  2939 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  2959 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x10, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2934 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 192);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  2940 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  2941 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x10, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  2942 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  2963 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x15));
-  ADD(x8, x0, 960);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  3033 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 1024);
-  AMX(0, x16); //  2996 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2997 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  3006 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 960);
-  ADD(x13, x2, 64);
-  MOVZ(x7, 0x0, 0);
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x3, 16);
-  MOVZ(x14, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x10); //  2998 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  2999 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3011 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x10, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3000 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x3, x13, 64);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  3001 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  3016 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x5, x10, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3002 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  3003 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3021 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x10, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  3004 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x13, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  3005 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3025 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x14));
-  ADD(x14, x1, 1578);
-  AMX(0, x14); //  3030 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1088);
-  AMX(1, x10); //  3032 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3078 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1514);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  3034 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1152);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  3036 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  3082 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1450);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  3037 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1216);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  3039 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1386);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  3040 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  3042 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  3090 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1322);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  3043 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  3045 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  3094 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1258);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  3047 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1408);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  3049 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  3098 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1194);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  3051 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1472);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  3053 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  3102 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1130);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  3055 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  3057 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  3106 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1066);
-  AMX(0, x6); //  3059 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1600);
-  AMX(1, x15); //  3061 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x55, 32);
-  AMX(14, x14); //  3110 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  3114 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  3120 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x1, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  3136 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  3115 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  3121 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3116 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  3122 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf07a, 0);
-  MOVK(x9, 0x3, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3140 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x490, 16);
-  MOVZ(x16, 0xe036, 0);
-  MOVK(x16, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x8); //  3117 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x8, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3123 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3118 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x8, 1088);
-    ADD(x10, x10, 1048576);
-    AMX(8, x10); //  3124 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  3144 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x8, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  3119 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x8, 192);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  3125 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x8, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  3126 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x8, 1216);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  3127 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  3148 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x8, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x6));
-  ADD(x5, x0, 1024);
-  AMX(5, x5); //  3218 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 1088);
-  AMX(0, x9); //  3181 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3182 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x810, 16);
-  AMX(14, x6); //  3191 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1024);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3183 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  3184 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  3196 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 960);
-  ADD(x16, x2, 128);
-  MOVZ(x7, 0x10, 16);
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVZ(x11, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x10); //  3185 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  3186 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3201 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x10, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  3187 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x5, x16, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  3188 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3206 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x10, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  3189 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x6, x16, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  3190 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3210 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x8, x10, -192);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  3191 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x16, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  3192 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3214 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 1578);
-  AMX(0, x11); //  3219 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  AMX(1, x10); //  3221 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3267 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  3222 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1216);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3224 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  3271 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1450);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  3225 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3227 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  3275 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1386);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3228 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  3230 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  3279 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1322);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  3232 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1408);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  3234 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  3283 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1258);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  3236 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  3238 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x15, 16);
-  AMX(14, x3); //  3287 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1194);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  3240 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1536);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  3242 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  3291 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1130);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  3244 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1600);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  3246 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x17, 16);
-  MOVK(x8, 0x55, 32);
-  AMX(14, x8); //  3295 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3299 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3305 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf800, 0);
-  MOVK(x11, 0x10, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3321 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  3300 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  3306 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  3301 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3307 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0xf03a, 0);
-  MOVK(x14, 0x12, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3325 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x5, x12, 6291456);
-  ADD(x9, x14, -4);
-  ADD(x9, x9, -135168);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //  3302 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 64);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  3308 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  3303 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1088);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3309 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  3329 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x5, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  3304 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  3310 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  3311 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x5, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  3312 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x9, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  3333 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x13));
-  ADD(x3, x0, 1088);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  3403 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 1152);
-  AMX(0, x14); //  3366 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3367 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //  3376 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  3368 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3369 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  3381 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3370 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3371 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  3386 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 960);
-  ADD(x10, x2, 192);
-  MOVZ(x7, 0x0, 0);
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x11); //  3372 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x10); //  3373 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3391 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x14, x11, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  3374 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x10, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  3375 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3395 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x5, x11, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3376 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x6, x10, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  3377 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3399 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x11, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  3378 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x9, x10, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  3379 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3404 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1578);
-  AMX(0, x3); //  3406 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  AMX(1, x11); //  3408 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1514);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3409 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  3411 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  3460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1450);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  3413 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  3415 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  3464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1386);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3417 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  3419 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  3468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1322);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  3421 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1472);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  3423 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  3472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1258);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  3425 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1536);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  3427 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  3476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1194);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  3429 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1600);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  3431 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  MOVK(x5, 0x55, 32);
-  AMX(14, x5); //  3480 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  3490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x7, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  3485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  3491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  3492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf1fa, 0);
-  MOVK(x7, 0x1, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x10, x6, 7340032);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  3487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x10, -4032);
-    ADD(x13, x13, -1044480);
-    AMX(8, x13); //  3493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  3488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x10, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  3494 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //  3514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x10, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  3489 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 192);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x10, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 1216);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  3497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x14, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  3518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x8));
-  ADD(x11, x0, 1152);
-  AMX(5, x11); //  3588 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //  3561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x8, x1, 1216);
-  ADD(x10, x2, 0);
-  MOVZ(x13, 0x10, 16);
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x11, 16);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x13, 16);
-  MOVZ(x6, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x8); //  3552 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x10); //  3553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x8, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  3554 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x16, x10, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  3555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x8, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  3556 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x3, x10, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  3557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x11, x8, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3558 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x7, x10, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  3559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x6));
-  ADD(x6, x1, 1578);
-  AMX(0, x6); //  3598 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1280);
-  AMX(1, x8); //  3600 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  3649 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1514);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3602 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  3604 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  3653 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1450);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  3606 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3608 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  3657 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1386);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  3610 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1472);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  3612 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  3661 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1322);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  3614 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  3616 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  3665 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1258);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  3618 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1600);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  3620 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x15, 16);
-  MOVK(x12, 0x55, 32);
-  AMX(14, x12); //  3669 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  3673 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  3679 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x16, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3695 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  3674 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  3680 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  3675 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  3681 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf1ba, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3699 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x6, x15, 4194304);
-  MOVK(x7, 0xe036, 0);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  3676 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  3682 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  3677 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 1088);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3683 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  3703 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x6, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  3678 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 192);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3684 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3685 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1216);
-    ADD(x15, x15, 7340032);
-    AMX(8, x15); //  3686 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  3707 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x8));
-  ADD(x11, x0, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  3777 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 1280);
-  AMX(0, x14); //  3740 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3741 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //  3750 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1216);
-  ADD(x13, x2, 64);
-  MOVZ(x10, 0x0, 0);
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x1, 16);
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x2, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x3, 16);
-  MOVZ(x16, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  3742 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  3743 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3755 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x6, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  3744 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x15, x13, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  3745 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3760 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x3, x6, -128);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  3746 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x11, x13, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3747 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3765 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x6, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  3748 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x8, x13, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  3749 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3769 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x16));
-  ADD(x16, x1, 1578);
-  AMX(0, x16); //  3787 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1344);
-  AMX(1, x6); //  3789 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  3838 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1514);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  3791 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  3793 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  3842 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1450);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3795 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1472);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  3797 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3846 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1386);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  3799 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  3801 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  3850 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1322);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  3803 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1600);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  3805 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  MOVK(x6, 0x55, 32);
-  AMX(14, x6); //  3854 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  3858 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3864 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3880 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  3859 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  3865 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3860 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3866 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf17a, 0);
-  MOVK(x11, 0x7, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3884 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x14, x15, 5242880);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  3861 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x16, x14, -4032);
-    ADD(x16, x16, -1044480);
-    AMX(8, x16); //  3867 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  3862 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x14, 1088);
-    ADD(x10, x10, 1048576);
-    AMX(8, x10); //  3868 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  3888 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x14, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3863 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x14, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3869 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  3870 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x14, 1216);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  3871 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x5, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  3892 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x8));
-  ADD(x7, x0, 1280);
-  AMX(5, x7); //  3962 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  ADD(x11, x1, 1344);
-  AMX(0, x11); //  3925 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3926 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x810, 16);
-  AMX(14, x8); //  3935 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  3927 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(0, x7); //  4097 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
   ADD(x16, x2, 64);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  3928 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  3940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1216);
-  ADD(x5, x2, 128);
-  MOVZ(x13, 0x10, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x12, 16);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVZ(x15, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x10); //  3929 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x5); //  3930 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3945 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x10, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  3931 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x7, x5, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  3932 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3950 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x10, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  3933 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x8, x5, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  3934 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3954 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x10, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  3935 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  3936 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3958 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x15));
-  ADD(x15, x1, 1578);
-  AMX(0, x15); //  3976 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1408);
-  AMX(1, x10); //  3978 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  4027 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1514);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  3980 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1472);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3982 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  4031 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1450);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  3984 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1536);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  3986 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  4035 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1386);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  3988 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1600);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  3990 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x12, 0x55, 32);
-  AMX(14, x12); //  4039 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  4043 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  4049 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x14, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  4065 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  4044 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  4050 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  4045 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  4051 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf13a, 0);
-  MOVK(x7, 0x16, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  4069 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x480, 16);
-  ADD(x9, x7, -260);
-  ADD(x9, x9, -397312);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  4046 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  4052 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  4047 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x11, 1088);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  4053 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  4073 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x11, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  4048 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  4054 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  4055 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1216);
-    ADD(x5, x5, 7340032);
-    AMX(8, x5); //  4056 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x9, 124);
-    ADD(x3, x3, 126976);
-    AMX(18, x3); //  4077 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x8));
-  ADD(x6, x0, 1344);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  4147 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  ADD(x7, x1, 1408);
-  AMX(0, x7); //  4110 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4111 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //  4120 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1344);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  4112 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  4113 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  4125 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  4114 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  4115 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  AMX(1, x16); //  4098 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  4110 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  4099 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  4100 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x80, 0);
   MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  4130 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1216);
-  ADD(x13, x2, 192);
-  MOVZ(x5, 0x0, 0);
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x3, 16);
-  MOVZ(x6, 0x5, 0);
+  AMX(14, x15); //  4115 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1216);
+  ADD(x14, x2, 192);
+  MOVZ(x11, 0x0, 0);
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x3, 16);
+  MOVZ(x13, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x10); //  4116 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  4117 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  4135 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x7, x10, -64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  4118 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x8, x13, 64);
+    AMX(0, x6); //  4101 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x14); //  4102 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  4120 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x6, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  4103 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x9, x14, 64);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  4104 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  4124 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x7, x6, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  4105 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x16, x14, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  4106 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4128 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x6, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  4107 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x3, x14, 192);
+    MOVK(x3, 0x300, 48);
+    AMX(1, x3); //  4108 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  4133 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 1578);
+  AMX(0, x13); //  4150 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1472);
+  AMX(1, x6); //  4152 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  4201 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1514);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  4154 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1536);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  4156 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  4205 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1450);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  4158 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1600);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  4160 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x15, 0x55, 32);
+  AMX(14, x15); //  4209 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  4213 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  4219 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  4235 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  4214 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  4220 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  4215 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  4221 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf0fa, 0);
+  MOVK(x14, 0x5, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  4239 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x490, 16);
+  MOVZ(x5, 0xe036, 0);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x12); //  4216 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x12, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  4222 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  4217 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1088);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  4223 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  4243 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x12, 128);
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  4218 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  4224 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 1152);
+    ADD(x3, x3, 6291456);
+    AMX(8, x3); //  4225 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 1216);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  4226 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  4247 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x12, 8388608);
+    ADD(x5, x5, -8);
+    ADD(x5, x5, -8192);
+  } while (AGAIN(x9));
+  ADD(x11, x0, 1408);
+  AMX(5, x11); //  4317 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
+  MOVZ(x14, 0x3810, 16);
+  AMX(14, x14); //  4290 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x9, x1, 1472);
+  ADD(x12, x2, 0);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x11, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x13, 16);
+  MOVZ(x10, 0x6, 0);
+  do { // for i0 < 6
+    AMX(0, x9); //  4281 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  4282 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  4295 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x8, x9, -64);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  4119 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  4139 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x10, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  4120 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x14, x13, 128);
+    AMX(0, x8); //  4283 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x3, x12, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  4284 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4300 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x9, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  4285 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x6, x12, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  4286 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  4305 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x11, x9, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  4287 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    ADD(x14, x12, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  4288 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  4309 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x12, x12, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1578);
+  AMX(0, x10); //  4343 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1536);
+  AMX(1, x9); //  4345 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  4394 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1514);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  4347 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  4349 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x15, 0x55, 32);
+  AMX(14, x15); //  4398 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  4402 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  4408 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x5, -2240);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  4424 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  4403 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  4409 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  4404 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  4410 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf0ba, 0);
+  MOVK(x10, 0x14, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  4428 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  MOVK(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x12, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  4405 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 64);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  4411 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x9, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  4406 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 1088);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  4412 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  4432 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x9, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  4407 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  4413 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  4414 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1216);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  4415 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x7, 124);
+    ADD(x14, x14, 126976);
+    AMX(18, x14); //  4436 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x12));
+  ADD(x5, x0, 1472);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  4506 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
+  ADD(x10, x1, 1536);
+  AMX(0, x10); //  4469 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4470 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x800, 16);
+  AMX(14, x12); //  4479 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1472);
+  ADD(x8, x2, 64);
+  MOVZ(x15, 0x0, 0);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x1, 16);
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x2, 16);
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  MOVZ(x6, 0x6, 0);
+  do { // for i0 < 6
+    AMX(0, x9); //  4471 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  4472 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4484 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x9, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  4473 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x11, x8, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  4474 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  4489 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x14, x9, -128);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  4121 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4143 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x10, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4122 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x9, x13, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  4123 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  4148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x13, x13, 256);
+    AMX(0, x14); //  4475 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x5, x8, 128);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  4476 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  4494 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x9, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  4477 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    ADD(x12, x8, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  4478 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  4498 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x8, x8, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 1578);
-  AMX(0, x6); //  4165 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1472);
-  AMX(1, x10); //  4167 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  4216 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1514);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  4169 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1536);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  4171 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  4220 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1450);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  4173 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1600);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  4175 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  4224 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  4228 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1100, 0);
+  AMX(0, x6); //  4532 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1600);
+  AMX(1, x9); //  4534 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x55, 32);
+  AMX(14, x8); //  4583 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  4587 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  4234 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  AMX(8, x16); //  4593 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  4250 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  4229 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  4235 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  4230 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  4236 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf0fa, 0);
-  MOVK(x13, 0x5, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  4254 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x490, 16);
-  MOVZ(x12, 0xe036, 0);
-  MOVK(x12, 0x1, 48);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  4231 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x7, -4032);
-    ADD(x11, x11, -1044480);
-    AMX(8, x11); //  4237 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x7, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  4232 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x7, 1088);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  4238 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  4258 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x7, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  4233 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 192);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  4239 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  4240 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  4241 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x12, 124);
-    ADD(x10, x10, 126976);
-    AMX(18, x10); //  4262 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x8));
-  ADD(x5, x0, 1408);
-  AMX(5, x5); //  4332 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  4305 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x8, x1, 1472);
-  ADD(x7, x2, 0);
-  MOVZ(x11, 0x10, 16);
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x12, 16);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  MOVZ(x16, 0x6, 0);
-  do { // for i0 < 6
-    AMX(0, x8); //  4296 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    AMX(1, x7); //  4297 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  4310 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x8, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  4298 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x9, x7, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  4299 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4315 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x6, x8, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  4300 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x10, x7, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  4301 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  4320 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x8, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  4302 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    ADD(x13, x7, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  4303 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  4324 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x7, x7, 256);
-  } while (AGAIN(x16));
-  ADD(x16, x1, 1578);
-  AMX(0, x16); //  4358 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1536);
-  AMX(1, x8); //  4360 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  4409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1514);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  4362 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1600);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  4364 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  4413 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  4417 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  4423 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x12, -2240);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  4439 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  AMX(18, x3); //  4609 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  4588 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  4418 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  4424 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  4419 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  4425 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0ba, 0);
-  MOVK(x16, 0x14, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  4443 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x480, 16);
-  MOVK(x11, 0xe036, 0);
-  MOVK(x11, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
+  AMX(8, x14); //  4594 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  4589 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  4595 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x13, 0xf07a, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  4613 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x490, 16);
+  MOVZ(x12, 0xe036, 0);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x6, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x8); //  4420 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x8, 64);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  4426 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x8, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  4421 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x8, 1088);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  4427 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  4447 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x8, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  4422 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x8, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  4428 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  4429 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x8, 1216);
-    ADD(x5, x5, 7340032);
-    AMX(8, x5); //  4430 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  4451 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x8, 8388608);
-    ADD(x11, x11, -8);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x7));
-  ADD(x12, x0, 1472);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  4521 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 1536);
-  AMX(0, x16); //  4484 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  4494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1472);
-  ADD(x3, x2, 64);
-  MOVZ(x15, 0x0, 0);
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x1, 16);
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x3, 16);
-  MOVZ(x10, 0x6, 0);
-  do { // for i0 < 6
-    AMX(0, x8); //  4486 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    AMX(1, x3); //  4487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x14, x8, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  4488 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x5, x3, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  4489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  4504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x13, x8, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  4490 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x12, x3, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  4491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  4509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x8, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4492 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    ADD(x7, x3, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  4493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  4513 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x3, x3, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 1578);
-  AMX(0, x10); //  4547 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1600);
-  AMX(1, x8); //  4549 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x55, 32);
-  AMX(14, x3); //  4598 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  4602 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  4608 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  4624 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  4603 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  4609 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  4604 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  4610 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  4628 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  4605 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x16, -4032);
-    ADD(x8, x8, -1044480);
-    AMX(8, x8); //  4611 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  4606 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x16, 1088);
+    AMX(8, x10); //  4590 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x10, -4032);
+    ADD(x9, x9, -1044480);
+    AMX(8, x9); //  4596 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  4591 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x10, 1088);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //  4612 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  4632 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  4607 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  4613 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  4614 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x16, 1216);
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  4615 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  4636 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x10));
-  ADD(x11, x0, 1536);
-  AMX(5, x11); //  4706 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  4679 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1600);
-  AMX(0, x10); //  4670 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4671 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x10, 16);
-  MOVK(x16, 0xaa00, 32);
-  AMX(14, x16); //  4684 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1536);
-  ADD(x3, x2, 64);
-  ADD(x15, x16, 64);
+    AMX(8, x15); //  4597 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  4617 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x10, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  4592 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 192);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  4598 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  4599 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x10, 1216);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  4600 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 124);
+    ADD(x5, x5, 126976);
+    AMX(18, x5); //  4621 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x6));
+  ADD(x7, x0, 1536);
+  AMX(5, x7); //  4691 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
+  MOVZ(x13, 0x3810, 16);
+  AMX(14, x13); //  4664 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1600);
+  AMX(0, x6); //  4655 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4656 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x10, 16);
+  MOVK(x10, 0xaa00, 32);
+  AMX(14, x10); //  4669 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1536);
+  ADD(x8, x2, 64);
+  ADD(x15, x10, 64);
   ADD(x15, x15, 65536);
-  ADD(x7, x16, 128);
-  ADD(x7, x7, 131072);
-  ADD(x14, x16, 192);
-  ADD(x14, x14, 196608);
-  MOVZ(x9, 0x6, 0);
+  ADD(x12, x10, 128);
+  ADD(x12, x12, 131072);
+  ADD(x16, x10, 192);
+  ADD(x16, x16, 196608);
+  MOVZ(x3, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x8); //  4672 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
-    AMX(1, x3); //  4673 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  4689 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-    ADD(x5, x8, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  4674 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    ADD(x13, x3, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  4675 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4694 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x12, x8, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  4676 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x11, x3, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  4677 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  4698 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x6, x8, -192);
+    AMX(0, x9); //  4657 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  4658 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  4674 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+    ADD(x11, x9, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  4659 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    ADD(x14, x8, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  4660 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4679 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x5, x9, -128);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  4661 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x7, x8, 128);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  4662 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  4683 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x13, x9, -192);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  4663 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x6, x8, 192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  4678 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x10, x3, 192);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  4679 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  4702 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x3, x3, 256);
-  } while (AGAIN(x9));
-  AMX(0, x1); //  4736 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 1600);
-  AMX(1, x9); //  4737 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
-  MOVK(x16, 0xaa55, 32);
-  AMX(14, x16); //  4787 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  4791 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  4797 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x7, -2176);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  4813 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  4792 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+    AMX(1, x6); //  4664 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  4687 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x3));
+  AMX(0, x1); //  4721 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 1600);
+  AMX(1, x3); //  4722 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
+  MOVK(x10, 0xaa55, 32);
+  AMX(14, x10); //  4772 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  4776 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  4782 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x12, -2176);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  4798 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  4777 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  4798 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  4793 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  4799 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf07a, 0);
-  MOVK(x7, 0x13, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  4817 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  ADD(x10, x7, -68);
-  ADD(x10, x10, -200704);
-  MOVZ(x14, 0x7, 0);
+  AMX(8, x15); //  4783 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  4778 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  4784 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf07a, 0);
+  MOVK(x12, 0x13, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  4802 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x480, 16);
+  ADD(x6, x12, -68);
+  ADD(x6, x6, -200704);
+  MOVZ(x16, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x6); //  4794 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 64);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  4800 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  4795 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  4801 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  4821 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x6, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  4796 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  4802 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  4803 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1216);
+    AMX(8, x13); //  4779 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  4785 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  4780 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x13, 1088);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  4786 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  4806 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x8, x13, 128);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  4781 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 192);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  4787 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  4788 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 1216);
     ADD(x15, x15, 7340032);
-    AMX(8, x15); //  4804 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  4825 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x14));
-  AMX(0, x0); //  4857 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  4858 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  4866 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x28, 0);
-  MOVK(x14, 0x2b0, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  4882 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  4865 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  4867 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  4868 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  ADD(x16, x14, 2044);
-  ADD(x16, x16, 102400);
-  AMX(18, x16); //  4886 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //  4869 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //  4871 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x8820, 0);
-  AMX(18, x16); //  4890 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  ADD(x3, x7, 12582912);
-  AMX(8, x3); //  4872 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  ADD(x5, x6, 8388608);
-  AMX(8, x5); //  4873 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x781c, 0);
-  AMX(18, x16); //  4894 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  ADD(x13, x6, 12582912);
-  AMX(8, x13); //  4874 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  4876 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x6818, 0);
-  AMX(18, x16); //  4898 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  4877 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  ADD(x15, x3, 8388608);
-  AMX(8, x15); //  4878 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x5814, 0);
-  AMX(18, x16); //  4902 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  ADD(x12, x3, 12582912);
-  AMX(8, x12); //  4879 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //  4881 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //  4883 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
-  ADD(x9, x5, 12582912);
-  AMX(8, x9); //  4884 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x4810, 0);
-  AMX(18, x16); //  4906 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  4885 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  4887 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x380c, 0);
-  AMX(18, x16); //  4910 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  ADD(x8, x6, 12582912);
-  AMX(8, x8); //  4888 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  4889 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //  4891 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //  4892 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x2808, 0);
-  AMX(18, x16); //  4914 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  ADD(x6, x3, 8388608);
-  AMX(8, x6); //  4893 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //  4895 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x1804, 0);
-  AMX(18, x16); //  4918 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  ADD(x12, x5, 12582912);
-  AMX(8, x12); //  4896 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x16, -3910);
-  AMX(18, x14); //  4922 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //  4897 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x6f0, 16);
-  AMX(8, x9); //  4899 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x6e0, 16);
-  AMX(8, x3); //  4900 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x16, 2358);
-  ADD(x5, x5, 380928);
-  AMX(18, x5); //  4927 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
-  ADD(x8, x9, 7340032);
-  AMX(8, x8); //  4901 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //  4903 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
-  ADD(x13, x3, 5242880);
-  AMX(8, x13); //  4904 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  4905 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  4907 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  4908 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  4909 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  4911 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
-  ADD(x14, x14, 2296);
-  ADD(x14, x14, 315392);
-  AMX(18, x14); //  4932 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  ADD(x11, x5, 3896);
-  ADD(x11, x11, 53248);
-  AMX(18, x11); //  4937 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x7a0, 16);
-  AMX(8, x9); //  4912 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x7c0, 16);
-  AMX(8, x3); //  4913 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //  4915 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  4916 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
-  ADD(x10, x6, 5242880);
-  AMX(8, x10); //  4917 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  ADD(x13, x14, -392);
-  ADD(x13, x13, -204800);
-  AMX(18, x13); //  4942 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
-  MOVK(x14, 0xb000, 0);
-  MOVK(x14, 0x2b4, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //  4947 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x2b00, 48);
-  AMX(5, x7); //  4960 stz z43, [c]                         ntru.py:16 > scanning.py:69
-  ADD(x6, x0, 1600);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  4919 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+    AMX(8, x15); //  4789 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 124);
+    ADD(x5, x5, 126976);
+    AMX(18, x5); //  4810 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x16));
+  AMX(0, x0); //  4842 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  4843 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  4851 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x28, 0);
+  MOVK(x16, 0x2b0, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  4867 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  4850 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  4852 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  ADD(x3, x12, 4194304);
+  AMX(8, x3); //  4853 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  ADD(x10, x16, 2044);
+  ADD(x10, x10, 102400);
+  AMX(18, x10); //  4871 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  4854 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //  4856 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x8820, 0);
+  AMX(18, x10); //  4875 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  ADD(x8, x12, 12582912);
+  AMX(8, x8); //  4857 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  ADD(x11, x13, 8388608);
+  AMX(8, x11); //  4858 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x781c, 0);
+  AMX(18, x10); //  4879 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  ADD(x14, x13, 12582912);
+  AMX(8, x14); //  4859 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  4861 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x6818, 0);
+  AMX(18, x10); //  4883 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //  4862 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  MOVK(x3, 0x570, 16);
+  AMX(8, x3); //  4863 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x5814, 0);
+  AMX(18, x10); //  4887 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //  4864 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(8, x15); //  4866 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  4868 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  4869 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x4810, 0);
+  AMX(18, x10); //  4891 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  MOVK(x8, 0x5f0, 16);
+  AMX(8, x8); //  4870 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //  4872 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x380c, 0);
+  AMX(18, x10); //  4895 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  ADD(x16, x13, 12582912);
+  AMX(8, x16); //  4873 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //  4874 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(8, x14); //  4876 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  MOVK(x12, 0x630, 16);
+  AMX(8, x12); //  4877 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x2808, 0);
+  AMX(18, x10); //  4899 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  MOVK(x3, 0x670, 16);
+  AMX(8, x3); //  4878 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //  4880 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x1804, 0);
+  AMX(18, x10); //  4903 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //  4881 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  ADD(x6, x10, -3910);
+  AMX(18, x6); //  4907 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  4882 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //  4884 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(8, x8); //  4885 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
+  ADD(x11, x10, 2358);
+  ADD(x11, x11, 380928);
+  AMX(18, x11); //  4912 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
+  ADD(x16, x5, 7340032);
+  AMX(8, x16); //  4886 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  4888 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
+  ADD(x14, x8, 5242880);
+  AMX(8, x14); //  4889 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  4890 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x780, 16);
+  AMX(8, x3); //  4892 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x790, 16);
+  AMX(8, x13); //  4893 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  4894 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  4896 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
+  ADD(x6, x6, 2296);
+  ADD(x6, x6, 315392);
+  AMX(18, x6); //  4917 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  ADD(x15, x11, 3896);
+  ADD(x15, x15, 53248);
+  AMX(18, x15); //  4922 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  4897 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  4898 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //  4900 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  4901 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
+  ADD(x7, x3, 5242880);
+  AMX(8, x7); //  4902 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x6, -392);
+  ADD(x14, x14, -204800);
+  AMX(18, x14); //  4927 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  MOVK(x6, 0xb000, 0);
+  MOVK(x6, 0x2b4, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //  4932 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
+  ADD(x12, x0, 0);
+  MOVK(x12, 0x2b00, 48);
+  AMX(5, x12); //  4945 stz z43, [c]                         ntru.py:16 > scanning.py:69
+  ADD(x3, x0, 1600);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //  4904 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 4769; 4915 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4769; 4900 cycles a call, modelled and not measured.
 
 #ifndef AMX_NTRU_MUL_821_PAPER_M1_H
 #define AMX_NTRU_MUL_821_PAPER_M1_H

@@ -14,6 +14,7 @@ from amxgen.codegen.certificates import endless_trace
 from amxgen.codegen.compile import Recipe
 from amxgen.codegen.schedule.costs import Costs
 from amxgen.codegen.schedule.z_rows import Room
+from amxgen.codegen.select.sides import is_tied
 from amxgen.codegen.select.steps import Step
 from amxgen.codegen.solve.modulo.body import Body, pose_loop
 from amxgen.codegen.solve.modulo.code import Written, place_rows, write
@@ -23,6 +24,7 @@ from amxgen.codegen.solve.modulo.spent_rows import in_spent_rows
 from amxgen.codegen.solve.process import SolverProcess
 from amxgen.codegen.tree import Loop, items
 from amxgen.ir.affine import Affine, Index
+from amxgen.isa import Opcode
 from amxgen.models import simulate
 
 _FEW_ROWS = 8
@@ -34,7 +36,9 @@ _TRIES = (  # the interval against its bound, and the crowding
     *((by, crowding) for by in (1.025, 1.05, 1.1) for crowding in (5.0, None)),
     *((by, 4.0) for by in (1.2, 1.4, 2)),
 )
+_SINGLE_TRIES = ((1, 6.0), (1.025, 5.0), (1.1, 5.0))
 _ATTEMPTS = 20
+_OUTER = (Opcode.MAC16, Opcode.MATINT)
 _ENDLESS = 1 << 14  # cycles; no recurrence is longer
 _UNROLLINGS = 8
 _RING_BUDGET = 0.15
@@ -100,6 +104,11 @@ class LoopSolver:
                 least += 1
             # A body with no better bound than a simpler one is only worth one try.
             tries = _TRIES if least / way.factor < lowest else _TRIES[1:2]
+            if len(problem.nodes) > _FREE_SEARCH and any(
+                step.form.opcode in _OUTER for step in body.steps if is_tied(step)
+            ):
+                # Among outer products a failure takes ten times as long, so each interval gets a single try.
+                tries = _SINGLE_TRIES if tries is _TRIES else ()
             lowest = min(lowest, least / way.factor)
             for number, (interval, crowding) in enumerate(dict.fromkeys((ceil(least * by), one) for by, one in tries)):
                 if crowding or len(problem.nodes) <= _FREE_SEARCH:
