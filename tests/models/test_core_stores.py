@@ -10,7 +10,7 @@ from amxgen.machine.amx_code import load_code
 from amxgen.models import M1
 from amxgen.workflows.analyze import analyze
 
-CASES = Path(__file__).parents[1] / "cases"
+CASES = Path(__file__).parents[1] / "cases" / "existing_code"
 
 
 def test_staging_through_one_line(amxgen):
