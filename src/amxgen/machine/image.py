@@ -78,12 +78,19 @@ class ElfImage(Image):
         super().__init__(segments, {symbol.name: symbol["st_value"] for symbol in defined}, exported)
 
     def line(self, pc: int) -> Line | None:
-        index = bisect_right(self._lines, pc, key=lambda entry: entry[0])
-        return self._lines[index - 1][1] if index else None
+        return self._lines.at(pc)
 
     @cached_property
-    def _lines(self) -> list[tuple[int, Line | None]]:
-        debug, lines, offset = self._file.get_dwarf_info(), [], 0
+    def _lines(self) -> "LineTable":
+        return LineTable(self._file.get_dwarf_info())
+
+
+class LineTable:
+    """The source line of each address, from pyelftools' view of DWARF."""
+
+    def __init__(self, debug: Any) -> None:
+        lines: list[tuple[int, Line | None]] = []
+        offset = 0
         while debug.debug_line_sec and offset < debug.debug_line_sec.size:
             # The public way in starts from a compilation unit, which assembly lacks.
             program = debug._parse_line_program_at_offset(offset, debug.structs)
@@ -92,6 +99,12 @@ class ElfImage(Image):
             folders = [b""] * first + list(program["include_directory"])
             paths = [Path(fsdecode(folders[file.dir_index]), fsdecode(file.name)) for file in program["file_entry"]]
             for state in (entry.state for entry in program.get_entries() if entry.state):
+                if lines and lines[-1][0] == state.address:  # that line made no code
+                    lines.pop()
                 known = state.line and not state.end_sequence
                 lines.append((state.address, Line(paths[state.file - first], state.line) if known else None))
-        return sorted(lines, key=lambda entry: (entry[0], entry[1] is not None))
+        self._lines = sorted(lines, key=lambda entry: (entry[0], entry[1] is not None))
+
+    def at(self, pc: int) -> Line | None:
+        index = bisect_right(self._lines, pc, key=lambda entry: entry[0])
+        return self._lines[index - 1][1] if index else None

@@ -173,18 +173,16 @@ _INSTRUCTIONS = 0x80000400
 
 def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
     """A compiler may invite the linker to split and rewrite its code, since it knows that to be safe."""
-    commands, gathered = dict(_load_commands(content)), _Gathered()
+    commands, gathered = dict(mach_o_commands(content)), _Gathered()
     splits = struct.unpack_from("<I", content, 24)[0] & _SPLIT_AT_SYMBOLS
     if not compiled and (splits or _OPTIMISATION_HINTS in commands):
         raise LinkerDependentError(".subsections_via_symbols and .loh let a linker move and rewrite its parts")
-    symbols = list(_symbols(content, commands))
+    symbols = list(mach_o_symbols(content, commands))
     if any(kind & 0xE == 0 and value for _, kind, _, _, value in symbols):  # common
         raise WritableDataError
     starts, relocations = {}, {}
-    for number in range(1, struct.unpack_from("<I", content, commands[_SEGMENT] + 64)[0] + 1):
-        header = struct.unpack_from("<16s16s2Q5I", content, commands[_SEGMENT] + 80 * number - 8)
-        own, segment = (text.rstrip(b"\0").decode(errors="replace") for text in header[:2])
-        starts[number], size, offset, alignment, table, count, flags = header[2:]
+    for number, header in enumerate(mach_o_sections(content, commands), 1):
+        own, segment, starts[number], size, offset, alignment, table, count, flags = header
         if size and segment not in ("__LD", "__DWARF") and own != "__eh_frame":
             if segment != "__TEXT":
                 raise WritableDataError
@@ -213,15 +211,28 @@ def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
     return gathered.result()
 
 
-def _load_commands(content: bytes) -> Iterator[tuple[int, int]]:
+def mach_o_commands(content: bytes) -> Iterator[tuple[int, int]]:
+    """The kind and the offset of each load command."""
     at = 32
     for _ in range(struct.unpack_from("<I", content, 16)[0]):
         kind, size = struct.unpack_from("<2I", content, at)
+        if not size:
+            raise ValueError("a load command is empty")
         yield kind, at
         at += size
 
 
-def _symbols(content: bytes, commands: Mapping[int, int]) -> Iterator[tuple[str, int, int, int, int]]:
+def mach_o_sections(
+    content: bytes, commands: Mapping[int, int]
+) -> Iterator[tuple[str, str, int, int, int, int, int, int, int]]:
+    """The name, segment, address, size, offset, log of alignment, relocations' offset and count, and flags of each."""
+    for index in range(struct.unpack_from("<I", content, commands[_SEGMENT] + 64)[0]):
+        header = struct.unpack_from("<16s16s2Q5I", content, commands[_SEGMENT] + 72 + 80 * index)
+        own, segment = (text.rstrip(b"\0").decode(errors="replace") for text in header[:2])
+        yield own, segment, *header[2:]
+
+
+def mach_o_symbols(content: bytes, commands: Mapping[int, int]) -> Iterator[tuple[str, int, int, int, int]]:
     """The name, type, section, description and value of each."""
     if _SYMBOL_TABLE in commands:
         table, count, names = struct.unpack_from("<3I", content, commands[_SYMBOL_TABLE] + 8)

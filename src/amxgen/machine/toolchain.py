@@ -32,20 +32,20 @@ ELF = (
 _SOURCES = (".S", ".s", ".c")
 
 
-def compile_object(source: Path, flags: Sequence[str]) -> bytes:
-    """One object file. It is not cached, since a user's file may include anything."""
-    return _translate(source, (*flags, "-c"))
+def compile_object(source: Path, flags: Sequence[str], driver: str = "cc") -> bytes:
+    """One object file. It is not cached, since a user's file may include anything. The driver `c++` has libc++."""
+    return _translate(source, (*flags, "-c"), driver)
 
 
 def preprocess(source: Path, flags: Sequence[str]) -> str:
     return _translate(source, (*flags, "-E", "-P")).decode(errors="replace")
 
 
-def _translate(source: Path, flags: Sequence[str]) -> bytes:
+def _translate(source: Path, flags: Sequence[str], driver: str = "cc") -> bytes:
     with TemporaryDirectory(prefix="amxgen-") as folder:
         output = Path(folder, "output.o")
         # Unless clang's list of dependencies is asked for, zig reads it, and stumbles on quotes in paths.
-        native.zig("cc", *flags, "-MD", "-MF", output.with_suffix(".d"), source.absolute(), "-o", output)
+        native.zig(driver, *flags, "-MD", "-MF", output.with_suffix(".d"), source.absolute(), "-o", output)
         return output.read_bytes()
 
 
@@ -81,17 +81,25 @@ def elf_object(source: Path, flags: Sequence[str]) -> bytes:
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
     if source.suffix == ".S":
-        # If the marked copy fails, the file itself either builds or gives the error in the user's own terms.
-        with suppress(native.BuildError), TemporaryDirectory(prefix="amxgen-") as folder:
-            marked = Path(folder, source.name)
-            marked.write_bytes(b"".join(_with_line_marks(source, content)))
-            return compile_object(marked, (*ELF, "-g0", "-iquote", str(source.absolute().parent), *flags))
+        return assemble(source, content, (*ELF, *flags))
     if source.suffix in _SOURCES:
         return compile_object(source, (*ELF, *flags))
     relocatable_aarch64 = b"\x01\x00\xb7\x00"
     if not content.startswith(b"\x7fELF") or content[16:20] != relocatable_aarch64:
         raise InputError(f"{source}: not a .S file, a .c file or an AArch64 ELF object")
     return content
+
+
+def assemble(source: Path, content: bytes, flags: Sequence[str]) -> bytes:
+    """An object in which every instruction has its line. A file that states its own lines keeps them."""
+    if re.search(rb"(?m)^[ \t]*\.loc[ \t]+\d", content):
+        return compile_object(source, (*flags, "-g0"))
+    # If the marked copy fails, the file itself either builds or gives the error in the user's own terms.
+    with suppress(native.BuildError), TemporaryDirectory(prefix="amxgen-") as folder:
+        marked = Path(folder, source.name)
+        marked.write_bytes(b"".join(_with_line_marks(source, content)))
+        return compile_object(marked, ("-iquote", str(source.absolute().parent), *flags, "-g0"))
+    return compile_object(source, flags)
 
 
 def _with_line_marks(source: Path, content: bytes) -> Iterator[bytes]:
