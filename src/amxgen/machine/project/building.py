@@ -148,7 +148,7 @@ def _build_all(compiler: Compiler, sources: Sequence[Source]) -> dict[Path, Buil
 
 def _own_flags(project: Project) -> Iterator[str]:
     for folder in project.include_folders:
-        if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        if not (os.access(folder, os.F_OK) and folder.is_dir()):
             raise InputError(f"-I {folder}: no such folder")
         yield f"-I{folder.absolute()}"
     for macro in project.macros:

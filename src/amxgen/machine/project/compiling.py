@@ -97,6 +97,9 @@ def _build(source: Source) -> Built:
         with suppress(BuildError):
             return _for_elf(source, content, language, f"it does not build for macOS: {first_error(error)}")
         raise
+    # Apple's assembler takes the flags of `.section .text.f,"ax"` for a name, and the code would not be executable.
+    if any(section.name.startswith('"') for section in mac.sections):
+        return _for_elf(source, content, language, "it names its sections as ELF does")
     if language == _ASSEMBLY and not any(symbol.name.startswith("_") for symbol in mac.functions()):
         with suppress(BuildError):
             if _separates_with_semicolons(preprocess(path, (*MACOS, *source.flags, "-x", language))):

@@ -45,5 +45,6 @@ class DebugInfo:
         return DWARFInfo(DwarfConfig(little_endian=True, machine_arch="AArch64", default_address_size=8), **sections)
 
     def _descriptor(self, name: str) -> DebugSectionDescriptor | None:
-        section = self._sections.get(name[:_NAME_LENGTH])
-        return section and DebugSectionDescriptor(BytesIO(self._relocated(section)), name, 0, section.size, 0)
+        if not (section := self._sections.get(name[:_NAME_LENGTH])):
+            return None
+        return DebugSectionDescriptor(BytesIO(self._relocated(section)), name, 0, section.size, 0)

@@ -35,7 +35,7 @@ class Resolution:
             if file.member is None or file is root:
                 self._add(file)
             else:
-                offered = {symbol.name: file for symbol in file.symbols if symbol.exported} | offered
+                offered |= {one.name: file for one in file.symbols if one.exported and one.name not in offered}
         for file in self.objects:  # which grows
             for symbol in file.symbols:
                 if not symbol.defined and symbol.name not in self.definitions and symbol.name in offered:
@@ -46,7 +46,10 @@ class Resolution:
         group = self._groups[file]
         for symbol in (symbol for symbol in file.symbols if symbol.exported):
             rival = self.definitions.get(symbol.name)
-            if not rival or (not file.member and _strength(symbol) > _strength(rival.symbol)):
+            # The runtime's members must not displace a user's weak definition.
+            if not rival or (
+                _strength(symbol) > _strength(rival.symbol) and (not file.member or self._groups[rival.file] is group)
+            ):
                 self.definitions[symbol.name] = Definition(file, symbol)
             elif symbol.binding is rival.symbol.binding is Binding.STRONG and self._groups[rival.file] is group:
                 twice = "another build of it" if str(rival.file) == str(file) else rival.file

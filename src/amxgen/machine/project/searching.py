@@ -79,10 +79,9 @@ class Search:
         if name not in (text := self._text(path)):
             return False
         word = re.escape(name)
-        if language_of(path) not in ("c", "c++"):
-            return bool(re.search(rf"\b_?{word}\)?:|\.globa?l\s+(\w+\()?_?{word}\b", text))
+        label = rf"^[ \t]*(\w+\()?_?{word}\)?:(?!:)|\.globa?l\s+(\w+\()?_?{word}\b"
         variable = rf"^(?!extern|static|typedef)\w[^(){{}};=\n]*\b{word}{_VALUE}"
-        return bool(re.search(rf"\b{word}{_BODY}|{variable}", text, re.MULTILINE))
+        return bool(re.search(rf"\b{word}{_BODY}|{variable}|{label}", text, re.MULTILINE))
 
 
 def _text(path: Path) -> str:

@@ -22,15 +22,16 @@ class Targets:
         self._chosen = None if chosen is None else self._database.target_called(chosen)
 
     def entries_of(self, path: Path) -> list[Entry]:
-        """Those that build the file, by itself or as part of a unity file. The chosen target's hide the others."""
+        """Those that build the file, or else a unity file that includes it. The chosen target's hide the others."""
         real = Path(os.path.realpath(path))
         entries = [entry for entry in self._database.entries if real in self._search.files_of(entry.path)]
-        return [entry for entry in entries if entry.target == self._chosen] or entries
+        entries = [entry for entry in entries if entry.target == self._chosen] or entries
+        return [entry for entry in entries if entry.path == real] or entries
 
     def source_for(self, path: Path) -> Source | None:
-        """The file with its flags, unless the database lacks it."""
+        """The file with its flags, or the unity file, whose earlier parts it may need. None if it is not listed."""
         entries = self.entries_of(path)
-        sources = {entry.source._replace(path=path) for entry in entries}
+        sources = {entry.source for entry in entries}
         if len(sources) > 1:
             if len(targets := _targets(entries)) > 1:
                 raise self._ambiguous(f"build {path.name}", targets)
@@ -55,7 +56,7 @@ class Targets:
         if len(found := _targets(entries)) > 1:
             raise self._ambiguous(f"could define {symbol}", found)
         if not found:
-            absent = [entry.path for entry in self._database.entries if not os.path.exists(entry.path)]  # noqa: PTH110
+            absent = [entry.path for entry in self._database.entries if not os.access(entry.path, os.F_OK)]
             hint = (
                 f"{absent[0]}, which it lists, does not exist" if absent else "if a macro makes the name, give --target"
             )
@@ -108,7 +109,7 @@ class Targets:
         return Built(objects, tuple(notes))
 
     def _ambiguous(self, what: str, targets: Sequence[str]) -> InputError:
-        return InputError(f"{self._path}: several targets {what}; choose one with --target NAME: {listed(targets)}")
+        return InputError(f"{self._path}: several targets {what}; choose one with --target NAME: {', '.join(targets)}")
 
 
 def _targets(entries: Sequence[Entry]) -> list[str]:
