@@ -41,7 +41,7 @@ def render(record: Record) -> dict[str, str]:
         "c": _listing(lines, _c, remark),
     }
     stem = "version_1/kernel" if record.version == 1 else "kernel"  # a record makes the files that it always made
-    files = {record.kernel + one: _template(f"{stem}{one}.j2").render(context) for one in SUFFIXES if one != SUFFIX}
+    files = {record.kernel + one: template(f"{stem}{one}.j2").render(context) for one in SUFFIXES if one != SUFFIX}
     return files | {record.kernel + SUFFIX: record.text()}
 
 
@@ -64,7 +64,7 @@ def comment(text: str) -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         undefined=jinja2.StrictUndefined,

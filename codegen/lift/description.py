@@ -1,68 +1,82 @@
 """Reads the `--arg` and `--constant` options, which describe the buffers of hand-written code."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, cast, get_args
 
-from amxgen.dsl.builder import IDENTIFIER, MAX_ARGUMENTS, MAX_BUFFER_BYTES, RESERVED_IN_C
+from amxgen.dsl.builder import IDENTIFIER, MAX_BUFFER_BYTES, RESERVED_IN_C
 from amxgen.errors import InputError, unknown_name
 from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, Role, Source
 from amxgen.isa import ADDRESS, ElementType
-from amxgen.machine.amx_code import parse_argument
+from amxgen.machine import arguments
+from amxgen.machine.arguments import Argument, file_content, walk
 
-_ROLES = get_args(Role)
-_SHORT_ROLES = {"in": "input", "out": "output"}
+_ROLES: dict[str, Role] = {"input": "input", "output": "output", "inout": "inout", "scratch": "scratch"}
+_ROLES |= {"constant": "table", "const": "table", "in": "input", "out": "output"}
 
 
-class Described(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Described(arguments.Buffer):
     buffer: Buffer
+    """A constant has the role of a table."""
     address: int | None = None
     """Where it lies, in a text trace."""
-    content: bytes | None = None
-    """Of a constant."""
 
     def __str__(self) -> str:
-        return self.buffer.name
+        return self.name
 
 
-def parse_arguments(options: Sequence[str], at: Source) -> list[Described | int]:
-    arguments = [_parse(option, at) for option in options]
-    buffers = [one.buffer for one in arguments if isinstance(one, Described)]
-    for number, buffer in enumerate(buffers):
-        if any(other.name == buffer.name for other in buffers[:number]):
-            raise InputError(f"--arg: two buffers are named {buffer.name!r}")
-    if not any(buffer.role in ("output", "inout") for buffer in buffers):
+def described_in(given: Iterable[Argument]) -> list[Described]:
+    return [one for one in walk(given) if isinstance(one, Described)]
+
+
+def passed_on(described: Iterable[Described]) -> tuple[Buffer, ...]:
+    """The buffers that the retuned code takes."""
+    return tuple(one.buffer for one in described if one.buffer.role not in ("scratch", "table"))
+
+
+def parse_arguments(options: Sequence[str], at: Source) -> tuple[Argument, ...]:
+    given = arguments.parse_arguments(options, partial(_parse, at=at))
+    names = [one.name for one in described_in(given)]
+    if repeated := [name for number, name in enumerate(names) if name in names[:number]]:
+        raise InputError(f"--arg: two buffers are named {repeated[0]!r}")
+    return given
+
+
+def check_has_result(described: Iterable[Described]) -> None:
+    if not any(one.buffer.role in ("output", "inout") for one in described):
         raise InputError("describe each buffer with --arg NAME:BYTES:ROLE; at least one must be output or inout")
-    if sum(buffer.role != "scratch" for buffer in buffers) > MAX_ARGUMENTS:
-        raise InputError(f"--arg: a kernel takes at most {MAX_ARGUMENTS} buffers besides its scratch")
-    return arguments
 
 
-def _parse(option: str, at: Source) -> Described | int:
-    text, placed, address = option.partition("@")
+def _parse(option: str, at: Source) -> Described:
+    text, filled, file = option.partition("=")
+    text, placed, address = text.partition("@")
     name, *rest = (part.strip() for part in text.split(":"))
-    if not rest and not placed and isinstance(number := parse_argument(option), int):
-        return number
-    try:
-        if len(rest) not in (2, 3):
-            raise InputError("expected an integer, or NAME:BYTES:ROLE[:TYPE][@ADDRESS], such as out:1024:output")
-        size, role = _number(rest[0], "the size"), _SHORT_ROLES.get(rest[1].lower(), rest[1].lower())
-        if role not in _ROLES:
-            raise unknown_name("role", role, _ROLES)
-        type_name = rest[2].lower() if rest[2:] else "u8" if size % 2 else "u16"
-        if type_name not in ElementType.__members__:
-            raise unknown_name("element type", type_name, ElementType.__members__)
-        dtype, limit = ElementType[type_name], SCRATCH_LIMIT if role == "scratch" else MAX_BUFFER_BYTES
-        if not (role != "scratch") <= size <= limit or size % dtype.width:
-            raise InputError(f"the size must be a whole number of {dtype} elements, up to {limit:,} bytes")
-        if not IDENTIFIER.fullmatch(name) or (role != "scratch" and RESERVED_IN_C.fullmatch(name)):
-            raise InputError(f"{name!r} cannot name an argument in C")
-        buffer = Buffer(name, cast(Role, role), dtype, (size // dtype.width,), dtype.bits, at)
-        return Described(buffer, _number(address, "the address") if placed else None)
-    except InputError as error:
-        raise InputError(f"--arg {option!r}: {error}") from None
+    if len(rest) not in (2, 3):
+        raise InputError("expected an integer, or NAME:BYTES:ROLE[:TYPE][@ADDRESS][=FILE], such as out:1024:output")
+    size, role = _number(rest[0], "the size"), _ROLES.get(rest[1].lower())
+    if role is None:
+        raise unknown_name("role", rest[1].lower(), _ROLES)
+    type_name = rest[2].lower() if rest[2:] else "u8" if size % 2 else "u16"
+    if type_name not in ElementType.__members__:
+        raise unknown_name("element type", type_name, ElementType.__members__)
+    dtype, limit = ElementType[type_name], SCRATCH_LIMIT if role in ("scratch", "table") else MAX_BUFFER_BYTES
+    if not (role != "scratch") <= size <= limit or size % dtype.width:
+        raise InputError(f"the size must be a whole number of {dtype} elements, up to {limit:,} bytes")
+    if not IDENTIFIER.fullmatch(name) or (role != "scratch" and RESERVED_IN_C.fullmatch(name)):
+        raise InputError(f"{name!r} cannot name an argument in C")
+    if role == "table" and not filled:
+        raise InputError(f"a constant needs its contents, as in {name}:{size}:constant=FILE")
+    return Described(
+        name,
+        size,
+        file_content(file, size) if filled else b"",
+        buffer=Buffer(name, role, dtype, (size // dtype.width,), dtype.bits, at),
+        address=_number(address, "the address") if placed else None,
+    )
 
 
 def _number(text: str, what: str) -> int:
@@ -83,7 +97,8 @@ def parse_constant(option: str, at: Source) -> Described:
         content = path.read_bytes()
     except (InputError, OSError) as error:
         raise InputError(f"--constant {option!r}: {error}") from None
-    return Described(Buffer(path.name, "input", ElementType.u8, (len(content),), 8, at), start, content)
+    buffer = Buffer(path.name, "table", ElementType.u8, (len(content),), 8, at)
+    return Described(path.name, len(content), content, buffer=buffer, address=start)
 
 
 def check_placed(described: Sequence[Described]) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from amxgen.codegen.lift.written import Written
 from amxgen.codegen.program import CONSTANTS, SCRATCH
 from amxgen.errors import InputError
-from amxgen.ir.kernel import Array
-from amxgen.ir.storage import SLACK_BYTES, Buffer
+from amxgen.files import digest
+from amxgen.ir.kernel import Array, Kernel, Recorded, Specification
+from amxgen.ir.storage import SLACK_BYTES, Buffer, Source
 from amxgen.isa import FORMS, STATE_BYTES, Generation, Trace
 from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.machine import Emulator
@@ -38,6 +39,15 @@ class Reference:
         for buffer, array in zip((one for one in self.buffers if one.role != "output"), inputs, strict=True):
             state[self.place(buffer)] = array.astype(buffer.dtype.numpy).view(np.uint8)
         return self._run(state)
+
+    def kernel(self, name: str, doc: str, at: Source) -> Kernel:
+        """With no body, and this as its specification."""
+        original = Recorded(self.trace, self.bases, self.written.constants, self.end)
+        return Kernel(name, doc, tuple(self.buffers), (), (), Specification(self, at, original), {}, None, at)
+
+    @property
+    def digest(self) -> str:
+        return digest((self.trace.operands.tobytes() + self.trace.opcodes.tobytes() + self.written.constants).hex())
 
     def place(self, buffer: Buffer) -> slice:
         return slice(self.bases[buffer.name], self.bases[buffer.name] + buffer.size)

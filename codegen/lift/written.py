@@ -48,15 +48,21 @@ def registers_of(instruction: Instruction) -> Access:
     return Instr(instruction.opcode, Affine(instruction.operand), None, Source("", 0)).access
 
 
+def alive_before(line: Line, alive: int) -> int:
+    """The registers whose contents can still reach a store, given those that can after the line."""
+    reads, writes, _, _ = registers_of(line.instruction)
+    if not (writes & alive or line.instruction.opcode in STORE_OPCODES):
+        return alive
+    accumulated = (reads & writes) >> Z << Z  # each such row feeds only itself
+    return alive & (~writes | accumulated) | reads & ~accumulated
+
+
 def alive_after(lines: Sequence[Line]) -> list[int]:
-    """For each line, the registers whose contents can still reach a store."""
+    """For each line, the registers that are alive after it."""
     alive, result = 0, []
     for line in reversed(lines):
         result.append(alive)
-        reads, writes, _, _ = registers_of(line.instruction)
-        if writes & alive or line.instruction.opcode in STORE_OPCODES:
-            accumulated = (reads & writes) >> Z << Z  # each such row feeds only itself
-            alive = alive & (~writes | accumulated) | reads & ~accumulated
+        alive = alive_before(line, alive)
     return result[::-1]
 
 

@@ -30,7 +30,7 @@ from amxgen.workflows import generate as generating
 from amxgen.workflows.audit import audit_outputs
 from amxgen.workflows.compare import Comparison, compare_all, options_for
 from amxgen.workflows.selftest import check_outputs
-from amxgen.workflows.subjects import find_sources, find_subject
+from amxgen.workflows.subjects import find_sources, find_specified, find_subject
 
 __all__ = [
     "EMULATOR_SOURCE",
@@ -117,7 +117,7 @@ def generate(
 def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Result]:
     """Runs the generated code in Unicorn. A failure is returned, not raised."""
     folder = _folder(directory)
-    return check_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs).results
+    return check_outputs(find_specified([fspath(kernel)], folder), folder, soc, jobs).results
 
 
 def audit(
@@ -125,7 +125,7 @@ def audit(
 ) -> list[Certificate]:
     """Proves the generated code right. A failure is returned, or if `strict`, all but a proof raises CheckError."""
     folder = _folder(directory)
-    summary = audit_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs, strict=strict)
+    summary = audit_outputs(find_specified([fspath(kernel)], folder), folder, soc, jobs, strict=strict)
     if strict and not summary.accepted:
         raise CheckError(audit_text(summary))
     return summary.certificates

@@ -117,7 +117,8 @@ class Auditor:
         if not promises.generations:
             raise InputError(f"{header}: {self._symbol.upper()}_VALID_ON must be defined as a mask from 0x1 to 0xf")
         generations = dict.fromkeys([*(one for one in Generation if one.label == self._soc), *promises.generations])
-        operations = _operations(self._kernel.body)
+        original = self._kernel.specification.original
+        operations = len(original.trace) if original else _operations(self._kernel.body)
         limit = min(INSTRUCTION_LIMIT, _SPARE_INSTRUCTIONS + _INSTRUCTIONS_PER_OPERATION * operations)
         return Convention(self._kernel.arguments, promises.scratch_bytes, tuple(generations), limit, promises.remark)
 

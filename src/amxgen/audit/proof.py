@@ -15,10 +15,11 @@ from amxgen.audit.terms import NotProved, Terms
 from amxgen.audit.verdict import Check, Finding, Ranges, Residue, Status
 from amxgen.audit.witnesses import SWEPT_BITS, dependence_on_unspecified
 from amxgen.ir.interpreter import last_store
-from amxgen.ir.kernel import Kernel
+from amxgen.ir.kernel import Kernel, Recorded
 from amxgen.ir.meaning import Evaluation, initial_contents
 from amxgen.ir.promises import EXACT
 from amxgen.ir.storage import SLACK_BYTES, Buffer, element_name
+from amxgen.isa import STATE_BYTES, Generation
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx
 from amxgen.isa.instruction import STORE_OPCODES
@@ -66,7 +67,24 @@ class _Prover:
         """Each output in row-major order, right in the bits that count."""
         return {out.name: self._graph.read(content, out.dtype, out.bits) for out, content in contents.items()}
 
+    def _proof_against(self, original: Recorded) -> Proof:
+        """The original starts from zeros in all but its inputs, so whatever equals it ignores the code's leftovers."""
+        graph, trace = self._graph, original.trace
+        memory = literal(graph, original.constants.rjust(original.size, b"\0")).copy()
+        for name, content in self._given.items():
+            memory[original.starts[name] :][: len(content)] = content
+        Amx(graph, literal(graph, bytes(STATE_BYTES)), memory).run(
+            trace, trace.addresses.astype(np.int64), Generation.M3
+        )
+        outputs = {out: memory[original.starts[out.name] :][: out.size] for out in self._kernel.outputs}
+        same = self._against(self._elements(outputs), "the original", every_bit=True)
+        independent = Finding(Status.PROVED, _MEMORY_PROVED) if same.status is Status.PROVED else self._independence()
+        findings = {Check.EQUIVALENCE: same, Check.CORRECTNESS: same, Check.MEMORY_AND_ABI: independent}
+        return Proof(findings, self._residue())
+
     def proof(self) -> Proof:
+        if original := self._kernel.specification.original:
+            return self._proof_against(original)
         kernel, clean = self._kernel, self._elements(Evaluation(self._graph, self._kernel, self._given).run())
         # No bit of an output may depend on leftovers, not even those that do not count.
         equivalence = whole = self._against(clean, "the clean kernel", every_bit=True)

@@ -72,7 +72,7 @@ class Replay:
                 outputs = self._run(inputs)
             except Fault:
                 return None  # `confirm` reports it
-            clean = check is Check.EQUIVALENCE
+            clean = check is Check.EQUIVALENCE and not kernel.specification.original
             wanted = interpret(kernel, inputs).outputs if clean else kernel.expected(inputs)
             if wrong := first_wrong_element(kernel, outputs, wanted, exactly=clean):
                 at, detail = wrong

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,22 @@ Choose = Annotated[
     typer.Option("--choose", metavar="NAME=VALUE", help="Fix one of a kernel's choices. May be repeated."),
 ]
 
+CodeFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Sources in C, C++ or assembly, objects, and a compile_commands.json; or one text trace.",
+        show_default=False,
+    ),
+]
+IncludeFolders = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers.")]
+Macros = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro to define.")]
+Target = Annotated[str | None, typer.Option("--target", help="Which target of a compile_commands.json to build.")]
+Setup = Annotated[
+    list[str] | None,
+    typer.Option("--setup", metavar="FUNCTION", help="A function without arguments, to call after the constructors."),
+]
+
 
 class EffortLevel(StrEnum):
     quick = "quick"
@@ -50,3 +67,8 @@ def parse_choices(options: list[str] | None) -> dict[str, str]:
 
 def progress(line: str) -> None:
     print(line, file=sys.stderr)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        print(f"amxgen: warning: {note}", file=sys.stderr)

@@ -10,9 +10,21 @@ from numpy.typing import NDArray
 from amxgen.errors import InputError
 from amxgen.ir.ops import Block, Claim, walk
 from amxgen.ir.storage import Buffer, Source
+from amxgen.isa import Trace
 
 Array = NDArray[Any]
 Choice = int | str | bool
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """AMX instructions over one flat memory, which holds the buffers, zeros for scratch, and last the constants."""
+
+    trace: Trace
+    starts: Mapping[str, int]
+    """Of each buffer."""
+    constants: bytes
+    size: int
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,8 @@ class Specification:
 
     function: Callable[..., Any]
     at: Source
+    original: Recorded | None = None
+    """Of a retuned kernel, which has no body: the code that the function runs."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,50 +1,32 @@
 """Reads AMX code written anywhere: the trace that it executes, and where each instruction came from.
 
-A `.S`, `.s`, `.c` or ELF file is run in Unicorn. Any other file is a text trace.
+A project's files are built as for a Mac, and run in Unicorn. Any other file is a text trace.
 """
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+
+import unicorn
 
 from amxgen.errors import InputError
-from amxgen.isa import REGISTER_BYTES, Generation, Opcode, Trace
+from amxgen.isa import Generation, Opcode, Trace
 from amxgen.isa.checked_code import check_runs_on
 from amxgen.isa.trace_file import read_trace
-from amxgen.machine import CodeFault, Cpu, Image, LimitExceeded, Region, Run, build_image
+from amxgen.machine import CodeFault, LimitExceeded, Run
+from amxgen.machine.arguments import (
+    REGISTER_ARGUMENTS,
+    Integer,
+    check_arguments,
+    declared_parameters,
+    guessed_widths,
+    parse_arguments,
+)
+from amxgen.machine.call import Call, MissingSymbol, Ready
+from amxgen.machine.project import Project, build_function, is_machine_code
 
-_SOURCE_SUFFIXES = (".s", ".c", ".o")
-_ARGUMENT_REGISTERS, _STRAY_ARGUMENT = 8, 0x12345
-_LINKED_IN = {"memcmp", "memcpy", "memmove", "memset"}
-
-
-class Buffer(NamedTuple):
-    """A pointer argument, to this many bytes and 64 more of slack."""
-
-    name: str
-    size: int
-
-
-@dataclass(frozen=True)
-class Call:
-    """A function with its arguments, and whether it expects AMX to be on already."""
-
-    image: Image
-    symbol: str
-    arguments: tuple[Buffer | int, ...]
-    needs_amx_on: bool
-
-    def prepare(self, generation: Generation, *, strict: bool = False) -> tuple[Cpu, list[Region | int]]:
-        """A core that is ready for `cpu.call(symbol, *arguments)`, with zeros in the buffers."""
-        data_bytes = sum(one.size for one in self.arguments if isinstance(one, Buffer))
-        cpu = Cpu(self.image, generation, strict=strict, data_bytes=data_bytes)
-        cpu.amx.on = self.needs_amx_on
-        return cpu, [
-            cpu.allocate(one.name, one.size + REGISTER_BYTES) if isinstance(one, Buffer) else one
-            for one in self.arguments
-        ]
+_STRAY_ARGUMENT, _STRAYS_ON_THE_STACK = Integer(0x12345), 8
 
 
 @dataclass(frozen=True)
@@ -56,106 +38,136 @@ class AmxCode:
     """None for a text trace."""
     core_store_place: Callable[[int], str] | None = None
     """Where the core made the store that the load at an index waits for."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how it was built and run."""
 
 
-class Watched(NamedTuple):
-    """A run, with the core that made it and where its buffers lay."""
+class RunError(InputError):
+    """The function was built, and did not run to its end."""
 
-    run: Run
-    cpu: Cpu
-    buffers: list[Region]
+    call: Call
 
 
-def load_code(path: Path, generation: Generation, symbol: str | None = None, arguments: Sequence[str] = ()) -> AmxCode:
-    """Each argument is an integer, or NAME:BYTES for a buffer. Refuses instructions that the generation lacks."""
-    if is_machine_code(path):
-        code = _run(path, generation, symbol, tuple(map(parse_argument, arguments)))
-    elif symbol or arguments:
-        raise InputError(f"{path}: --symbol and --arg are for a .S, .c or ELF file, and this is read as a text trace")
-    else:
-        trace, numbers = read_trace(path)
-        code = AmxCode(trace, lambda index: f"{path}:{numbers[index]}", None)
-    check_runs_on(code.trace, generation, path, code.place)
+def load_code(
+    project: Project | Path,
+    generation: Generation,
+    symbol: str | None = None,
+    arguments: Sequence[str] = (),
+    setup: Sequence[str] = (),
+) -> AmxCode:
+    """The arguments are as `--arg` spells them. Refuses instructions that the generation lacks."""
+    project = Project((project,)) if isinstance(project, Path) else project
+    path = project.files[0]
+    if not is_text_trace(project):
+        parsed = parse_arguments(arguments)
+        return run_call(Call(build_function(project, symbol), parsed, tuple(setup)), generation, path)
+    if symbol or arguments or setup:
+        raise InputError(f"{path}: --symbol, --arg and --setup are for a function, and this is read as a text trace")
+    trace, numbers = read_trace(path)
+    code = AmxCode(trace, lambda index: f"{path}:{numbers[index]}", None)
+    check_runs_on(trace, generation, path, code.place)
     return code
 
 
-def parse_argument(text: str) -> Buffer | int:
-    name, colon, number = (part.strip() for part in text.rpartition(":"))
-    if re.fullmatch(r"-?(0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16})", number):
-        value = int(number, 0)
-        if not colon and -(2**63) <= value < 2**64:
-            return value
-        if name and value >= 0:
-            return Buffer(name, value)
-    raise InputError(f"--arg {text!r}: expected a 64-bit integer, or NAME:BYTES for a buffer, such as out:1024")
+def is_text_trace(project: Project) -> bool:
+    traces = [path for path in project.files if not is_machine_code(path)]
+    if traces and project != Project((traces[0],)):
+        raise InputError(f"{traces[0]}: this is read as a text trace, which takes no other file, -I, -D or --target")
+    return bool(traces)
 
 
-def is_machine_code(path: Path) -> bool:
-    if path.suffix.lower() in _SOURCE_SUFFIXES:
-        return True
-    try:
-        with path.open("rb") as file:
-            return path.is_file() and file.read(4) == b"\x7fELF"
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-
-
-def _run(path: Path, generation: Generation, symbol: str | None, arguments: tuple[Buffer | int, ...]) -> AmxCode:
-    image, symbol = build_function(path, symbol)
-    faults = []
-    # Whether the function turns AMX on itself shows only by running it.
-    for needs_amx_on in False, True:
-        call = Call(image, symbol, arguments, needs_amx_on)
-        cpu, values = call.prepare(generation)
+def run_call(call: Call, generation: Generation, path: Path) -> AmxCode:
+    """The code's own `call` has whatever else had to be linked, and says whether AMX had to be on."""
+    check_arguments(call.function, call.arguments, path)
+    if unknown := [name for name in call.setup if name not in call.function.image.symbols]:
+        raise InputError(f"--setup {unknown[0]}: none of the files defines a function of this name")
+    while True:
         try:
-            cpu.watch_core_stores()
-            run = cpu.call(symbol, *values, record=True)
+            code = _run(call, generation, path)
+        except MissingSymbol as fault:
+            if not (function := call.function.supplying(fault.symbol)):
+                raise InputError(str(fault)) from None
+            call = replace(call, function=function)
+        else:
+            check_runs_on(code.trace, generation, path, code.place)
+            return code
+
+
+def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
+    faults: list[tuple[CodeFault, Call]] = []
+    # Whether the function turns AMX on itself shows only by running it.
+    for attempt in call, replace(call, needs_amx_on=True):
+        ready = None
+        try:
+            ready = attempt.prepare(generation)
+            ready.cpu.watch_core_stores()
+            run, notes = _run_unless_spoilt(ready)
+        except MissingSymbol:
+            raise
         except CodeFault as fault:
-            if not (needs_amx_on and _word_at(cpu, fault.pc) == Opcode.SET_CLR.word(0)):
-                faults.append(fault)
-            if cpu.amx.on or isinstance(fault, LimitExceeded):
+            if not (faults and ready and ready.cpu.word_at(fault.pc) == Opcode.SET_CLR.word(0)):
+                faults.append((fault, attempt))
+            if (ready and ready.cpu.amx.on) or isinstance(fault, LimitExceeded):
                 break
         else:
-            if _needs_more_arguments(call, run, generation):
+            if _needs_more_arguments(attempt, run, generation):
                 raise InputError(
-                    f"{path}: what {symbol} does depends on more arguments than the {len(arguments)} given; "
-                    "give each with --arg"
+                    f"{path}: what {call.function.name} does depends on more arguments than the "
+                    f"{len(call.arguments)} given; give each with --arg{_listed(call)}"
                 )
-            return _code_of(run, call)
-    hint = "" if arguments or isinstance(faults[-1], LimitExceeded) else "; give the function's arguments with --arg"
-    raise InputError(f"{faults[-1]}{hint}")
+            return _code_of(run, attempt, notes)
+    last, attempt = faults[-1]
+    declared = declared_parameters(call.function)
+    too_few = len(call.arguments) < (1 if declared is None else len(declared)) and not isinstance(last, LimitExceeded)
+    error = RunError(f"{last}" + f"; give the function's arguments with --arg{_listed(call)}" * too_few)
+    error.call = attempt
+    raise error
+
+
+def _run_unless_spoilt(ready: Ready) -> tuple[Run, list[str]]:
+    """A constructor that could not finish does no harm to a function that uses no writable global."""
+    if not ready.unfinished:
+        return ready.run(record=True), []
+    touches: list[object] = []
+    for region in ready.globals:
+        last, kinds = region.address + len(region.data), unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
+        ready.cpu.engine.hook_add(kinds, lambda *_: touches.append(None), begin=region.address, end=last)
+    try:
+        run = ready.run(record=True)
+    except CodeFault:
+        if not touches:
+            raise
+        raise ready.unfinished[0] from None
+    if touches or any((run.trace.addresses - one.address < len(one.data)).any() for one in ready.globals):
+        raise ready.unfinished[0]
+    name = ready.call.function.name
+    return run, [
+        f"{str(fault).partition(', which')[0]}, so that constructor was left unfinished; {name} uses no writable global"
+        for fault in ready.unfinished
+    ]
+
+
+def _listed(call: Call) -> str:
+    declared = declared_parameters(call.function)
+    return f" ({', '.join(name or 'unnamed' for name, _ in declared)})" if declared else ""
 
 
 def _needs_more_arguments(call: Call, run: Run, generation: Generation) -> bool:
     """A count that is left out reads as 0, and the run would pass for that of the real call."""
-    cpu, values = call.prepare(generation)
-    values += [_STRAY_ARGUMENT] * (_ARGUMENT_REGISTERS - len(values))
+    declared, given = declared_parameters(call.function), len(call.arguments)
+    if declared is not None and given >= len(declared):
+        return False
+    strays = [_STRAY_ARGUMENT] * (max(0, REGISTER_ARGUMENTS - given) + _STRAYS_ON_THE_STACK)
     try:
-        return cpu.call(call.symbol, *values, record=True, instruction_limit=2 * run.instructions).trace != run.trace
+        again = call.prepare(generation).run(record=True, limit=2 * run.instructions, more=strays)
     except CodeFault:
         return True
+    return again.trace != run.trace
 
 
-def _code_of(run: Run, call: Call) -> AmxCode:
-    place = call.image.place
-    return AmxCode(run.trace, lambda i: place(int(run.pcs[i])), call, lambda i: place(int(run.core_store_pcs[i])))
-
-
-def _word_at(cpu: Cpu, pc: int) -> int:
-    return int.from_bytes(cpu.memory[pc - cpu.base :][:4].tobytes(), "little")
-
-
-def build_function(path: Path, symbol: str | None) -> tuple[Image, str]:
-    """The file's code, and the function's name in it."""
-    if symbol is None:
-        image = build_image([path])
-        own: list[str] = sorted(image.exported - _LINKED_IN)
-        if len(own) != 1:
-            raise InputError(f"{path}: name the function with --symbol: {', '.join(own) or 'none is exported'}")
-        return image, own[0]
-    spellings = symbol, f"_{symbol}"  # assembly written for macOS puts an underscore before each name
-    image = build_image([path], keep=spellings)
-    for spelling in spellings:
-        if spelling in image.symbols:
-            return image, spelling
-    raise InputError(f"{path}: no function named {symbol!r} is exported")
+def _code_of(run: Run, call: Call, notes: Sequence[str]) -> AmxCode:
+    place = cache(call.function.image.place)
+    notes = (*call.function.notes, *guessed_widths(call.function, call.arguments), *notes)
+    return AmxCode(
+        run.trace, lambda i: place(int(run.pcs[i])), call, lambda i: place(int(run.core_store_pcs[i])), notes
+    )

@@ -25,6 +25,7 @@ _MEMORY_LIMIT = 1 << 30
 _SPARE_BYTES = 16 << 20  # for the stack, and the gaps between buffers
 _TRANSLATION_BYTES = 128 << 20  # Unicorn's own choice is 1 GiB of address space for each core
 _STACK_BYTES = 1 << 20
+_ARGUMENT_BYTES = 1 << 12  # above the stack pointer, on a stack of another size
 _PAGE = 1 << 14
 _RETURN_ADDRESS = IMAGE_BASE - _PAGE
 
@@ -53,6 +54,9 @@ class Run:
 
 class CodeFault(Fault):
     """A fault in machine code, at `pc`. The message starts with the line that the instruction came from."""
+
+    address: int | None = None
+    """That could not be read, written or executed."""
 
     def __init__(self, message: str, pc: int) -> None:
         super().__init__(message, pc)
@@ -86,10 +90,12 @@ class Cpu:
 
     base = IMAGE_BASE
 
-    def __init__(self, image: Image, generation: Generation, *, strict: bool = False, data_bytes: int = 0) -> None:
+    def __init__(
+        self, image: Image, generation: Generation, *, strict: bool = False, data_bytes: int = 0, stack_bytes: int = 0
+    ) -> None:
         self.image, self.amx, self._strict = image, Emulator(generation, on=False), strict
         image_bytes = max(segment.address + segment.size for segment in image.segments) - self.base
-        size = min(_MEMORY_LIMIT, image_bytes + data_bytes + _SPARE_BYTES)
+        size = image_bytes + min(_MEMORY_LIMIT, data_bytes + _SPARE_BYTES)
         try:
             self.memory: NDArray[np.uint8] = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
             self.engine = _start_unicorn()
@@ -103,7 +109,9 @@ class Cpu:
             name = "the code" if executable else "the global data" if writable else "the constants"
             region = self._map(name, address, size, size * writable, executable=executable)
             region.data[: len(content)] = np.frombuffer(content, np.uint8)
-        self.stack = self.allocate("the stack", _STACK_BYTES)
+        self.stack = self.allocate("the stack", stack_bytes + _ARGUMENT_BYTES if stack_bytes else _STACK_BYTES)
+        self.stack_top = self.stack.address + (stack_bytes or _STACK_BYTES)
+        """The stack pointer at the start of a call."""
 
     def allocate(self, name: str, content: int | bytes | NDArray[Any], *, writable: int | None = None) -> Region:
         """A buffer of that many zero bytes, or a copy of the content, between unmapped pages.
@@ -121,7 +129,7 @@ class Cpu:
         offset = address - self.base
         start, end = offset // _PAGE * _PAGE, -(-(offset + max(size, 1)) // _PAGE) * _PAGE
         if end > len(self.memory):
-            raise InputError(f"{name} does not fit: code and buffers are limited to {_MEMORY_LIMIT >> 20} MiB in all")
+            raise InputError(f"{name} does not fit: buffers are limited to {_MEMORY_LIMIT >> 20} MiB in all")
         rights = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE * bool(writable) | unicorn.UC_PROT_EXEC * executable
         self.engine.mem_map_ptr(self.base + start, end - start, rights, self.memory.ctypes.data + start)
         self.regions.append(Region(name, address, self.memory[offset : offset + size], writable))
@@ -142,23 +150,23 @@ class Cpu:
     def __setitem__(self, register: str, value: int) -> None:
         self.engine.reg_write(getattr(arm64, f"UC_ARM64_REG_{register.upper()}"), value)
 
-    @property
-    def stack_top(self) -> int:
-        """The stack pointer at the start of a call."""
-        return self.stack.address + _STACK_BYTES
+    def word_at(self, pc: int) -> int:
+        return int.from_bytes(self.memory[pc - self.base :][:4].tobytes(), "little")
 
     def call(
         self,
-        symbol: str,
+        symbol: str | int,
         *arguments: Region | int,
+        stack: bytes = b"",
         record: bool = False,
         instruction_limit: int = INSTRUCTION_LIMIT,
         trace_limit: int = TRACE_LIMIT,
         reserved: Sequence[int] = (),
         core_stores: bool = True,
     ) -> Run:
-        """Run a function of up to eight arguments until it returns, or raise CodeFault.
+        """Run a function, given by name or address, until it returns, or raise CodeFault.
 
+        Up to eight arguments go in registers. Any others are the `stack`, which needs a core with `stack_bytes`.
         A strict core can also refuse any change to two `reserved` general registers, and, unless `core_stores`,
         a store by the core between the first and the last AMX instruction other than set and clr.
         """
@@ -166,6 +174,10 @@ class Cpu:
             raise InputError(f"{symbol} is given {len(arguments)} arguments; at most 8 are supported")
         if not self._strict and (reserved or not core_stores):
             raise ValueError("only a strict core watches registers and stores")
+        above = self.stack.data[self.stack_top - self.stack.address :]
+        if len(stack) > len(above):
+            raise InputError(f"the arguments on the stack are limited to {len(above):,} bytes")
+        above[: len(stack)] = np.frombuffer(stack, np.uint8)
         for number, argument in enumerate(arguments):
             self[f"x{number}"] = argument.address if isinstance(argument, Region) else argument % 2**64
         self["sp"], self["x30"] = self.stack_top, _RETURN_ADDRESS
@@ -177,7 +189,7 @@ class Cpu:
         session.instructions = session.amx_started = session.core_store_pc = session.finding = session.pc = 0
         session.opcode = hooks.CORE_INSTRUCTION
         try:
-            self._run(self.image.address(symbol))
+            self._run(self.image.address(symbol) if isinstance(symbol, str) else symbol)
             entries = np.empty(0, hooks.ENTRY)
             if session.trace_length:
                 entries = np.ctypeslib.as_array(session.trace, (3 * session.trace_length,)).view(hooks.ENTRY)
@@ -194,7 +206,7 @@ class Cpu:
         except unicorn.UcError as error:
             if error.errno in (unicorn.UC_ERR_FETCH_UNMAPPED, unicorn.UC_ERR_FETCH_PROT):
                 cause = f"execution reaches {self._describe(self['pc'])}, which is not code"
-                raise self._fault(self._session.pc or start, cause) from None
+                raise self._fault(self._session.pc or start, cause, address=self["pc"]) from None
             if not self._session.finding:
                 raise ToolError(f"Unicorn failed at {self.image.place(self['pc'])}: {error}") from None
         if self._session.finding:
@@ -202,8 +214,10 @@ class Cpu:
         if self["pc"] != _RETURN_ADDRESS:
             raise self._fault(self["pc"] - 4, "the core halts, and never returns")
 
-    def _fault(self, pc: int, cause: str, kind: type[CodeFault] = CodeFault) -> CodeFault:
-        return kind(f"{self.image.place(pc)}: {cause}", pc)
+    def _fault(self, pc: int, cause: str, kind: type[CodeFault] = CodeFault, address: int | None = None) -> CodeFault:
+        fault = kind(f"{self.image.place(pc)}: {cause}", pc)
+        fault.address = address
+        return fault
 
     def _explain(self, finding: Finding) -> Exception:
         session, subject = self._session, "the core"
@@ -223,7 +237,7 @@ class Cpu:
                     limit = region.writable if write else len(region.data)
                     cause += f"; only its first {limit} may be" if limit else "; none of it may be"
                     cause += " written" if write else " read"
-                return self._fault(pc, cause)
+                return self._fault(pc, cause, address=detail)
             case Finding.EXCEPTION if detail == 1:
                 return self._fault(pc, f"the word {size:#010x} is not an instruction")
             case Finding.EXCEPTION:

@@ -52,7 +52,8 @@ class Session(ctypes.Structure):
 
 def _library() -> ctypes.CDLL:
     headers = Path(unicorn.__file__).with_name("include")
-    return load_library("hooks", [EMULATOR_SOURCE, EMULATOR_SOURCE.with_name("hooks.c")], [f"-I{headers}"])
+    sources = [EMULATOR_SOURCE, *map(EMULATOR_SOURCE.with_name, ("hooks.c", "journal.c"))]
+    return load_library("hooks", sources, [f"-I{headers}"])
 
 
 def attach(engine: unicorn.Uc, *, strict: bool) -> Session:
@@ -71,7 +72,7 @@ def attach(engine: unicorn.Uc, *, strict: bool) -> Session:
     return session
 
 
-def add_hook(engine: unicorn.Uc, session: Session, name: str, kind: int) -> None:
+def add_hook(engine: unicorn.Uc, session: ctypes.Structure, name: str, kind: int) -> None:
     callback = ctypes.cast(_library()[f"amxgen_on_{name}"], c_void_p)
     everywhere = c_uint64(1), c_uint64(0)
     handle = ctypes.byref(ctypes.c_size_t())

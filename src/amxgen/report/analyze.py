@@ -76,7 +76,8 @@ def as_text(analysis: Analysis) -> str:
 
 def _warnings(analysis: Analysis) -> list[str]:
     waits = analysis.core_store_waits
-    warnings = [
+    warnings = [*analysis.code.notes]
+    warnings += [
         f"{wait.load}: this AMX load follows a core store {'to the same line' if wait.same_line else 'elsewhere'}, "
         f"made at {wait.store}. It waits up to {wait.latency} cycles, {wait.loads:,} time{'s' * (wait.loads > 1)}."
         for wait in waits[:_SHOWN]

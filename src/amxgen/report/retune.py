@@ -1,49 +1,116 @@
 """What `retune` made, as text or JSON."""
 
+from collections.abc import Iterator, Sequence
+
+from amxgen.codegen.emit.wrapper import remarks
+from amxgen.codegen.record import Record
+from amxgen.ir.storage import Source
 from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
 from amxgen.workflows.retune import Retuned
 
+_PLACES_SHOWN = 8
+
 
 def as_text(result: Retuned) -> str:
-    record, figures = result.record, result.record.figures
-    candidates = (
-        [choices_text(trial.choices), trial.cost, f"{trial.cycles:.0f}", trial.verdict]
-        for trial in record.search.variants
-    )
+    record, records = result.record, [part.record for part in result.parts]
+    figures = [one.figures for one in records]
+    low, high = (sum(one.spread[end] for one in figures) for end in (0, 1))
+    valid_on = [chip.upper() for chip in record.valid_on if all(chip in one.valid_on for one in records)]
     lines = [
-        f"{record.kernel} for {record.soc}, in modelled cycles",
-        f"  before  {result.before:.0f}" + ", in the original order with the split forms" * bool(result.split_forms),
-        f"  after   {figures.cycles:.0f} ({result.before / figures.cycles:.2f}× as fast; "
-        + "spread {:.0f}-{:.0f}, ".format(*figures.spread)
-        + f"lower bound {figures.lower_bound:.0f})",
+        f"{result.name} for {record.soc}, in modelled cycles",
+        *_baselines(result),
+        f"  after   {result.after:.0f} ({result.before / result.after:.2f}× as fast; spread {low:.0f}-{high:.0f}, "
+        f"lower bound {sum(one.lower_bound for one in figures):.0f})",
         *borrowed_notes([record]),
         "",
-        table(["candidate", "cost", "modelled", "verdict"], candidates, "<>><"),
+        _candidates(records),
         "",
-        gains_text([record]).replace("list scheduling", "lifting and list scheduling"),
+        gains_text(records).replace("list scheduling", "lifting and list scheduling"),
         *([f"Split, since {record.soc} lacks them: {', '.join(result.split_forms)}."] if result.split_forms else []),
-        f"{result.instructions:,} AMX instructions became {figures.code_bytes:,} bytes of code, "
-        f"valid on {', '.join(record.valid_on).upper()}.",
+        f"{result.instructions:,} AMX instructions became {sum(one.code_bytes for one in figures):,} bytes of code, "
+        f"valid on {', '.join(valid_on)}.",
+        *_about_the_core(result),
         "Self-test against the original: passed.",
-        f"Equivalence to the original: {result.proof}.",
+        f"Equivalence to the original{', part by part' * (len(records) > 1)}: {result.proof}.",
+        *["The wrapper, run whole beside the original function: passed."] * bool(result.wrapper),
         *(f"Wrote {path}" for path in result.files),
     ]
     return "\n".join(lines)
 
 
+def _is_rewritten(result: Retuned) -> bool:
+    return len(result.parts) > 1 or bool(result.routine and (result.routine.copies or result.routine.computations))
+
+
+def _baselines(result: Retuned) -> Iterator[str]:
+    rewritten = _is_rewritten(result)
+    if rewritten and result.as_it_ran is not None:
+        yield f"  as it ran  {result.as_it_ran:.0f}, with AMX's waits for the core's stores"
+    changes = ["the split forms"] * bool(result.split_forms) + ["the changes below"] * rewritten
+    yield f"  before  {result.before:.0f}" + f", in the original order with {' and '.join(changes)}" * bool(changes)
+
+
+def _candidates(records: Sequence[Record]) -> str:
+    rows = (
+        [
+            f"{record.kernel}: " * (len(records) > 1) + choices_text(one.choices),
+            one.cost,
+            f"{one.cycles:.0f}",
+            one.verdict,
+        ]
+        for record in records
+        for one in record.search.variants
+    )
+    return table(["candidate", "cost", "modelled", "verdict"], rows, "<>><")
+
+
+def _places(places: Sequence[Source]) -> str:
+    more = f" and {len(places) - _PLACES_SHOWN} more" * (len(places) > _PLACES_SHOWN)
+    return ", ".join(one.short for one in places[:_PLACES_SHOWN]) + more
+
+
+def _about_the_core(result: Retuned) -> Iterator[str]:
+    if not (routine := result.routine):
+        return
+    if routine.copies:
+        yield f"The core's copies and fills at {_places(routine.copies)} are now AMX's work, or constants."
+    if routine.computations:
+        yield (
+            f"The core computes on the data at {_places(routine.computations)}. The wrapper keeps those instructions, "
+            "and only the AMX code around them is retuned. No figure here counts the core's time."
+        )
+    if len(result.parts) > 1:
+        yield f"It is cut into {len(result.parts)} kernels, which hand on their registers through memory."
+    yield from remarks(routine)
+
+
 def as_json(result: Retuned) -> str:
-    record = result.record
+    """`kernel`, and the keys that describe it, are those of the part that takes longest."""
+    record, routine = result.record, result.routine
+    parts = [
+        {"kernel": one.record.kernel, "cycles_before": round(one.before, 1), "cycles_after": one.record.figures.cycles}
+        for one in result.parts
+    ]
     content = {
         **record.model_dump(mode="json", include={"kernel", "soc", "valid_on", "choices", "scratch_bytes", "search"}),
         "borrowed_from": record.borrowed_from,
+        "name": result.name,
+        "cycles_as_it_ran": result.as_it_ran and round(result.as_it_ran, 1),
         "cycles_before": round(result.before, 1),
-        "cycles_after": record.figures.cycles,
+        "cycles_after": round(result.after, 1),
         "modelled": record.figures.model_dump(mode="json"),
+        "parts": parts,
         "split_forms": result.split_forms,
+        "core_copies": [one.short for one in routine.copies] if routine else [],
+        "core_computes": [one.short for one in routine.computations] if routine else [],
+        "globals_built_in": routine.globals_read if routine else [],
+        "globals_not_kept": routine.globals_written if routine else [],
         "equivalence": {"status": result.proof.status, "detail": result.proof.detail},
+        "wrapper": result.wrapper and str(result.wrapper),
+        "warnings": result.notes,
         "files": list(map(str, result.files)),
     }
     return document("retune", content)

@@ -8,12 +8,10 @@ from pathlib import Path
 from amxgen.audit import Certificate, Check, Status, audit_kernel
 from amxgen.codegen.outputs import Output
 from amxgen.codegen.record import FORMAT, SUFFIX
-from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Choice
 from amxgen.parallel import Workers
-from amxgen.workflows.catalogue import find_kernel
-from amxgen.workflows.subjects import chosen_outputs
+from amxgen.workflows.subjects import Specified, chosen_outputs, specification_of, stale_originals
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,7 @@ class Summary:
     skipped: dict[str, str]
     """Kernels in the folder whose clean source is not at hand, each with the reason."""
     strict: bool = False
+    warnings: Sequence[str] = ()
 
     @property
     def accepted(self) -> bool:
@@ -32,25 +31,25 @@ class Summary:
 
 
 def audit_outputs(
-    definitions: Sequence[Definition],
+    definitions: Sequence[Specified],
     directory: Path,
     socs: str | None = None,
     jobs: int | None = None,
     *,
     strict: bool = False,
 ) -> Summary:
-    """With no definitions, audits every kernel of the catalogue that the folder holds."""
+    """With no definitions, audits every kernel in the folder that is retuned or of the catalogue."""
     tasks, skipped = chosen_outputs(definitions, directory, socs)
     with Workers(jobs) as workers:
-        return Summary(directory, workers.map("auditing", _audit, tasks), skipped, strict)
+        return Summary(directory, workers.map("auditing", _audit, tasks), skipped, strict, stale_originals(tasks))
 
 
-def _audit(task: tuple[str, Output]) -> Certificate:
+def _audit(task: tuple[str | None, Output]) -> Certificate:
     reference, output = task
-    return audit_output(find_kernel(reference), output)
+    return audit_output(specification_of(reference, output), output)
 
 
-def audit_output(definition: Definition, output: Output) -> Certificate:
+def audit_output(definition: Specified, output: Output) -> Certificate:
     """The record only says which variant to compare with. Failing that, each variant is tried in turn."""
     variants = definition.variants()
     if output.path(SUFFIX).exists():

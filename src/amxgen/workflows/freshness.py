@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.lift.stored import text_digest
 from amxgen.codegen.outputs import DEFAULT_FOLDER, SHIPPED, Output, outputs_in
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import RETUNED, SUFFIX, Record
@@ -16,6 +17,7 @@ from amxgen.files import read_text
 from amxgen.models import BY_SOC, Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import catalogue, find_kernel, is_catalogued, reference_to
+from amxgen.workflows.originals import Original, has_original
 
 # The digests of the built-in models of earlier releases. Their code is still right, so an upgrade fails no check.
 _EARLIER_MODELS = frozenset({"ba53ffd5952b140b8663f12b4667047c", "866c28e466b1872c4ed5d5129a55a02b"})
@@ -89,7 +91,7 @@ def _check_kernel(task: _Task) -> list[Finding]:
             if definition:
                 definition.trace()  # a mistake in the source is bad input, which no `generate` mends
             problem = str(error)
-        retuned = record and RETUNED in record.search.fixed  # its original is read only by `retune`
+        retuned = record and RETUNED in record.search.fixed  # the user's own files are read only by `retune`
         missing = [what for what, known in (("FILE.py", definition or retuned), ("--model", model)) if not known]
         command = _command(output, task.reference, model_file or (None if model else Path("FILE")), record)
         unchecked, version = " and ".join(missing) or None, record.version if record else None
@@ -110,6 +112,17 @@ def _problem(output: Output, record: Record, source_changed: bool, model: Model 
             lines = zip([*found.splitlines(), None], [*text.splitlines(), None], strict=False)
             line = next((n for n, (one, other) in enumerate(lines, 1) if one != other), text.count("\n"))
             return f"{output.folder / name}:{line}: differs from what its record makes"
+    return (
+        _original_problem(Original(output), record) if RETUNED in record.search.fixed and has_original(output) else None
+    )
+
+
+def _original_problem(original: Original, record: Record) -> str | None:
+    if original.stored.reference(original.at).digest != record.source_digest:
+        return f"{original.at.path}: this is not the original that {record.kernel} was retuned from"
+    for name, digest in original.stored.wrapper.items():
+        if text_digest(read_text(original.output.folder / name)) != digest:
+            return f"{original.output.folder / name}: edited since it was written"
     return None
 
 
@@ -123,6 +136,8 @@ def _command(output: Output, reference: str | None, model_file: Path | None, rec
         words += ["--out", str(output.folder.parent)]
     if record:
         words += [word for name, value in fixed.items() for word in ("--choose", f"{name}={value}")]
-        words += ["--effort", record.search.effort] * (record.search.effort != Effort.NORMAL)
+        words += ["--effort", record.search.effort] * (
+            record.search.effort != Effort.NORMAL and "--effort" not in words
+        )
         words += ["--no-anneal"] * (not record.search.anneal)
     return shlex.join(words)

@@ -18,7 +18,8 @@ from amxgen.machine.harness import link_harness
 from amxgen.machine.kem_library import find_scheme
 from amxgen.selftest.vectors import vectors_text
 from amxgen.workflows.catalogue import find_kernel, is_catalogued, reference_to
-from amxgen.workflows.subjects import without_source
+from amxgen.workflows.originals import Original, has_original
+from amxgen.workflows.subjects import Specified, without_source
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Contents:
     """What one build holds."""
 
     directory: Path
-    definitions: Sequence[Definition]
+    definitions: Sequence[Specified]
     outputs: Sequence[Output]
     left_out: Sequence[str]
     """Users' kernels in the folder, whose specifications are in files that were not given."""
@@ -37,20 +38,38 @@ class Contents:
         return [soc for soc in kem_library.SOCS if all((soc, name) in held for name in needed)]
 
 
-def choose_contents(named: Sequence[Definition], directory: Path, socs: str | None, *, with_kem: bool) -> Contents:
-    """The named kernels with their baselines, or with none, every kernel of the catalogue that the folder holds."""
+def choose_contents(named: Sequence[Specified], directory: Path, socs: str | None, *, with_kem: bool) -> Contents:
+    """The named kernels with their baselines, or with none, every kernel there that is retuned or of the catalogue."""
     for definition in named:
-        outputs_of(definition.name, directory, socs)
+        if isinstance(definition, Definition):
+            outputs_of(definition.name, directory, socs)
     outputs = outputs_in(directory, socs)
     present = list(dict.fromkeys(one.name for one in outputs))
     wanted = [f"{one.name}_paper" for one in named] + kem_library.kernel_names() * with_kem if named else present
-    definitions = {name: find_kernel(name) for name in wanted if name in present and is_catalogued(name)}
-    definitions |= {one.name: one for one in named}
+    definitions: dict[str, Specified] = {
+        name: find_kernel(name) for name in wanted if name in present and is_catalogued(name)
+    }
+    definitions |= {one.name: one for one in named if isinstance(one, Definition)}
+    retuned = [one for one in outputs if has_original(one) and (not named or Original(one) in named)]
+    definitions |= _one_original_each([one for one in retuned if one.name not in definitions])
     left_out = [] if named else [name for name in present if name not in definitions]
     if not definitions:
         advice = without_source(left_out[0], directory) if left_out else "run `amxgen generate` first"
         raise InputError(f"{directory}: there is no kernel of the catalogue here; {advice}")
     return Contents(directory, list(definitions.values()), [o for o in outputs if o.name in definitions], left_out)
+
+
+def _one_original_each(outputs: Sequence[Output]) -> dict[str, Original]:
+    """The harness has one set of vectors for a name, so the SoCs' originals must agree on them."""
+    originals: dict[str, Original] = {}
+    for output in outputs:
+        first = originals.setdefault(output.name, Original(output))
+        if first.output != output and vectors_of([first]) != vectors_of([Original(output)]):
+            raise InputError(
+                f"{output.name} was retuned from different originals for {first.output.soc} and {output.soc}; "
+                "choose one with --soc"
+            )
+    return originals
 
 
 def build_harness(contents: Contents, *, emulated: bool, progress: Callable[[str], None]) -> Path:
@@ -72,7 +91,7 @@ def write_tables(contents: Contents) -> list[str]:
     return [*(f"-I{path.parent}" for path in written), *kem_library.header_flags(contents.directory, socs)]
 
 
-def _matching_record(output: Output, definition: Definition) -> Record:
+def _matching_record(output: Output, definition: Specified) -> Record:
     record = output.record()
     generated = [(one.role, one.dtype, tuple(one.shape)) for one in record.buffers]
     if generated != [(one.role, one.dtype.name, one.shape) for one in definition.trace().arguments]:
@@ -87,9 +106,9 @@ def _kernel_row(record: Record) -> str:
     return f"#include <{record.soc}/{record.kernel}.h>\nKERNEL({record.kernel}, {record.soc}, {figures})\n"
 
 
-def vectors_of(definitions: Sequence[Definition]) -> str:
+def vectors_of(definitions: Sequence[Specified]) -> str:
     # A user's kernel may have a catalogued name, but never that as its reference.
-    return vectors_text((one.trace(), reference_to(one)) for one in definitions)
+    return vectors_text((one.trace(), reference_to(one) if isinstance(one, Definition) else "") for one in definitions)
 
 
 @dataclass(frozen=True)
@@ -105,7 +124,7 @@ class Options:
 
 
 def run_harness(
-    named: Sequence[Definition],
+    named: Sequence[Specified],
     directory: Path,
     socs: str | None,
     options: Options,
@@ -132,9 +151,14 @@ def run_harness(
     contents = choose_contents(named, directory, socs, with_kem=kem != "none")
     if contents.left_out:
         progress(f"left out, since no clean source was named for them: {', '.join(contents.left_out)}")
+    held = {one.name for one in contents.outputs}
     program = build_harness(contents, emulated=options.emulated, progress=progress)
     try:
-        command = [str(program), *arguments, *(one.name for one in named)]
+        command = [
+            str(program),
+            *arguments,
+            *(name for name in dict.fromkeys(one.name for one in named) if name in held),
+        ]
         status = subprocess.run(command, stdout=sys.stderr if quiet_stdout else None, check=False).returncode
     except OSError as error:
         raise ToolError(f"cannot run the harness, which needs Apple silicon unless it is emulated: {error}") from None

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from amxgen.codegen.outputs import Output
-from amxgen.dsl.definition import Definition
 from amxgen.isa import Generation
 from amxgen.parallel import Workers
 from amxgen.selftest import Result, check_kernel
-from amxgen.workflows.catalogue import find_kernel
-from amxgen.workflows.subjects import chosen_outputs
+from amxgen.workflows.subjects import Specified, chosen_outputs, specification_of, stale_originals
 
 
 @dataclass(frozen=True)
@@ -19,19 +17,22 @@ class Summary:
     results: list[Result]
     untested: dict[str, str]
     """Kernels in the folder whose clean source is not at hand, each with the reason."""
+    warnings: Sequence[str] = ()
 
 
 def check_outputs(
-    definitions: Sequence[Definition], directory: Path, socs: str | None = None, jobs: int | None = None
+    definitions: Sequence[Specified], directory: Path, socs: str | None = None, jobs: int | None = None
 ) -> Summary:
     tasks, untested = chosen_outputs(definitions, directory, socs)
     with Workers(jobs) as workers:
-        return Summary(directory, workers.map("self-testing", _check, tasks), untested)
+        return Summary(directory, workers.map("self-testing", _check, tasks), untested, stale_originals(tasks))
 
 
-def _check(task: tuple[str, Output]) -> Result:
+def _check(task: tuple[str | None, Output]) -> Result:
     reference, output = task
     record = output.record()
     generations = list(dict.fromkeys([record.chip, *map(Generation.parse, record.valid_on)]))
-    result = check_kernel(find_kernel(reference).trace(record.choices), output.folder, output.soc, generations)
+    result = check_kernel(
+        specification_of(reference, output).trace(record.choices), output.folder, output.soc, generations
+    )
     return replace(result, trace=None)  # megabytes that no report shows

@@ -13,6 +13,10 @@ from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.storage import Source
 from amxgen.workflows.catalogue import find_kernel, find_kernels, is_catalogued, reference_to
+from amxgen.workflows.originals import Original, has_original, originals_named
+
+Specified = Definition | Original
+"""What generated code can be checked against."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +78,37 @@ def find_sources(references: Sequence[str], directory: Path) -> list[Definition]
     return find_kernels(references)
 
 
+def find_specified(references: Sequence[str], directory: Path) -> list[Specified]:
+    """As `find_sources`, but the name of a retuned kernel gives its originals."""
+    originals = {reference: originals_named(reference, directory) for reference in references}
+    others = find_sources([reference for reference, found in originals.items() if not found], directory)
+    return [*others, *dict.fromkeys(one for found in originals.values() for one in found)]
+
+
+def specification_of(reference: str | None, output: Output) -> Specified:
+    """As `chosen_outputs` gave them."""
+    return find_kernel(reference) if reference else Original(output)
+
+
+def stale_originals(tasks: Iterable[tuple[str | None, Output]]) -> list[str]:
+    """A warning for each file that has changed since a kernel was retuned from it."""
+    originals = (Original(output) for reference, output in tasks if not reference)
+    changed = dict.fromkeys((path, one.stored.routine) for one in originals for path in one.changed_files())
+    return [
+        f"{path} has changed since {name} was retuned, and the check is against what it was" for path, name in changed
+    ]
+
+
 def without_source(name: str, directory: Path) -> str:
     """Why the clean source of a kernel in the folder is not at hand, and what to do."""
     with suppress(InputError):
-        if RETUNED in outputs_of(name, directory)[0].record().search.fixed:
+        if RETUNED in (output := outputs_of(name, directory)[0]).record().search.fixed:
+            advice = (
+                "`selftest`, `audit` and `harness` take it" if has_original(output) else "retune it again to keep that"
+            )
             return (
                 f"{name} has no clean source: `retune` checked it against its original, "
-                "and a plain `amxgen generate --check` finds later edits"
+                f"and a plain `amxgen generate --check` finds later edits; {advice}"
             )
     return f"{name} is not in the catalogue; name it with its file, as FILE.py:{name}"
 
@@ -92,18 +120,26 @@ def places_in(kernel: Kernel) -> list[Source]:
 
 
 def chosen_outputs(
-    definitions: Sequence[Definition], directory: Path, socs: str | None
-) -> tuple[list[tuple[str, Output]], dict[str, str]]:
-    """Each output to check, with a reference to its kernel, and why any others have no source to hand.
+    specified: Sequence[Specified], directory: Path, socs: str | None
+) -> tuple[list[tuple[str | None, Output]], dict[str, str]]:
+    """Each output to check, with a reference to its kernel unless it is retuned, and why others cannot be checked.
 
-    With no definitions, that is every kernel of the catalogue that the folder holds.
+    With nothing specified, that is every kernel in the folder that is retuned or of the catalogue.
     """
-    tasks = [(reference_to(one), output) for one in definitions for output in outputs_of(one.name, directory, socs)]
+    tasks: list[tuple[str | None, Output]] = []
+    for one in specified:
+        if isinstance(one, Definition):
+            tasks += ((reference_to(one), output) for output in outputs_of(one.name, directory, socs))
+        elif one.output in outputs_in(directory, socs):
+            tasks.append((None, one.output))
     untested = {}
-    if not definitions:
-        outputs = outputs_in(directory, socs)
-        tasks = [(output.name, output) for output in outputs if is_catalogued(output.name)]
-        untested = {one.name: without_source(one.name, directory) for one in outputs if not is_catalogued(one.name)}
+    for output in () if specified else outputs_in(directory, socs):
+        if is_catalogued(output.name) or has_original(output):
+            tasks.append((output.name if is_catalogued(output.name) else None, output))
+        else:
+            untested[output.name] = without_source(output.name, directory)
+    if specified and not tasks:
+        raise InputError(f"{directory}: {specified[0].name} has not been retuned here for {socs}")
     if not tasks:
         advice = "".join(f"\n  {reason}" for reason in untested.values()) or "; run `amxgen generate` first"
         raise InputError(f"{directory}: there is no kernel of the catalogue here{advice}")

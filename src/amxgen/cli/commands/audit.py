@@ -20,10 +20,11 @@ def command(
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report.audit import as_json, as_text
     from amxgen.workflows.audit import audit_outputs
-    from amxgen.workflows.subjects import find_sources
+    from amxgen.workflows.subjects import find_specified
 
     folder = generated_folder(directory)
-    summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs, strict=strict)
+    summary = audit_outputs(find_specified(kernels or (), folder), folder, soc, jobs, strict=strict)
+    options.warn(summary.warnings)
     print(as_json(summary) if json else as_text(summary))
     if not summary.accepted:
         raise typer.Exit(CheckError.exit_status)

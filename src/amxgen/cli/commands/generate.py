@@ -1,4 +1,3 @@
-import sys
 from typing import Annotated
 
 import typer
@@ -42,6 +41,5 @@ def command(
         raise typer.Exit(int(any(finding.problem for finding in findings)))
     request = workflow.Request(Effort(effort), options.parse_choices(choose), not no_cache, not no_anneal)
     records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)
-    for note in dict.fromkeys(f"{one.kernel}: {note}" for one in records for note in one.search.notes):
-        print(f"amxgen: warning: {note}", file=sys.stderr)
+    options.warn(f"{one.kernel}: {note}" for one in records for note in one.search.notes)
     print(report.records_json(records) if as_json else report.records_text(records))

@@ -30,10 +30,11 @@ def build(
     """Link the harness with the kernels and their vectors, as one program that needs nothing else."""
     from amxgen.codegen.outputs import generated_folder
     from amxgen.machine.harness import install
-    from amxgen.workflows.catalogue import find_kernels
     from amxgen.workflows.harness import build_harness, choose_contents
+    from amxgen.workflows.subjects import find_specified
 
-    contents = choose_contents(find_kernels(kernels or ()), generated_folder(directory), soc, with_kem=False)
+    folder = generated_folder(directory)
+    contents = choose_contents(find_specified(kernels or (), folder), folder, soc, with_kem=False)
     if contents.left_out:
         options.progress(f"left out, since no FILE.py was given for them: {', '.join(contents.left_out)}")
     path = install(build_harness(contents, emulated=target is Target.emulated, progress=options.progress), out)
@@ -68,13 +69,13 @@ def run(
 ) -> None:
     """Build the harness, run it on this machine, and write one results file."""
     from amxgen.codegen.outputs import generated_folder
-    from amxgen.workflows.catalogue import find_kernels
     from amxgen.workflows.harness import Options, run_harness
+    from amxgen.workflows.subjects import find_specified
 
     out = out or Path("amx-results-emulated.json" if emulated else "amx-results.json")
     asked = Options(out, emulated, chip, kem, constant_time, seconds)
-    named = find_kernels(kernels or ())
-    status = run_harness(named, generated_folder(directory), soc, asked, quiet_stdout=json, progress=options.progress)
+    named = find_specified(kernels or (), folder := generated_folder(directory))
+    status = run_harness(named, folder, soc, asked, quiet_stdout=json, progress=options.progress)
     if json and status <= CheckError.exit_status:
         print(read_text(out), end="")
     raise typer.Exit(status)

@@ -8,39 +8,47 @@ import typer
 
 from amxgen.cli import options
 
-_ARG = "The next argument: an integer, or a buffer as NAME:BYTES:ROLE[:TYPE], with @ADDRESS for a text trace. "
-_ROLES = "ROLE is input, output, inout or scratch."
+_ARG = "The next argument: an integer, a buffer as NAME:BYTES:ROLE[:TYPE][=FILE], or a table as [A,B,...]. "
+_ROLES = "ROLE is input, output, inout, scratch or constant. For a text trace, add @ADDRESS to each buffer."
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A text trace, or an AArch64 .S, .c or ELF object.")],
+    files: options.CodeFiles,
     soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1, m2, m3 or m4.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
     symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
-    arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER", help=_ARG + _ROLES)] = None,
+    arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER|TABLE", help=_ARG + _ROLES)] = None,
+    include: options.IncludeFolders = None,
+    define: options.Macros = None,
+    target: options.Target = None,
+    setup: options.Setup = None,
     constant: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE@ADDRESS", help="Bytes that a text trace reads, to be built into the kernel."),
     ] = None,
-    name: Annotated[str | None, typer.Option(help="The new kernel's name. Default: FILE's, with _retuned.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The new kernel's name. Default: the first FILE's, with _retuned.")
+    ] = None,
     written_for: Annotated[str, typer.Option("--from", help="The chip that the code is for: m1 to m4.")] = "m3",
     out: options.Out = None,
     effort: options.Effort = options.EffortLevel.normal,
     as_json: options.Json = False,
 ) -> None:
-    """Reschedule hand-written AMX code for a SoC, check it against the original, and write the four files."""
+    """Reschedule hand-written AMX code for a SoC, check it against the original, and write it with a wrapper."""
     from amxgen.codegen.outputs import DEFAULT_FOLDER
     from amxgen.codegen.plans import Effort
     from amxgen.isa import Generation
+    from amxgen.machine.project import Project
     from amxgen.models.file import choose_model
     from amxgen.report import retune as report
     from amxgen.workflows import retune as job
 
     chosen = choose_model(soc, model)
-    request = job.Request(file, arg or (), constant or (), symbol, name, Generation.parse(written_for), Effort(effort))
+    project = Project(tuple(files), tuple(include or ()), tuple(define or ()), target)
+    chip = Generation.parse(written_for)
+    request = job.Request(project, arg or (), constant or (), symbol, name, chip, Effort(effort), setup or ())
     result = job.retune(request, chosen, out or DEFAULT_FOLDER, _show)
-    for note in result.record.search.notes:
-        print(f"amxgen: warning: {note}", file=sys.stderr)
+    options.warn(result.notes)
     print(report.as_json(result) if as_json else report.as_text(result))
 
 

@@ -17,10 +17,11 @@ def command(
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report.selftest import as_json, as_text
     from amxgen.workflows.selftest import check_outputs
-    from amxgen.workflows.subjects import find_sources
+    from amxgen.workflows.subjects import find_specified
 
     folder = generated_folder(directory)
-    summary = check_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
+    summary = check_outputs(find_specified(kernels or (), folder), folder, soc, jobs)
+    options.warn(summary.warnings)
     print(as_json(summary) if json else as_text(summary))
     if any(result.failure for result in summary.results):
         raise typer.Exit(CheckError.exit_status)

@@ -1,0 +1,96 @@
+"""Renders the wrapper: a C function with the original's prototype, which calls the retuned kernels in its place."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from amxgen.codegen.emit.core_code import core_assembly
+from amxgen.codegen.emit.files import template
+from amxgen.codegen.emit.prototype import prototype_of
+from amxgen.codegen.lift.function import Routine
+from amxgen.codegen.lift.parts import STATE, CoreWork, Cut
+from amxgen.codegen.program import CONSTANTS, execute
+from amxgen.codegen.record import Record
+from amxgen.ir.storage import BUFFER_ALIGNMENT, SLACK_BYTES, VECTOR_BYTES
+from amxgen.isa.instruction import STORE_OPCODES
+
+FOLDER = "wrappers"
+"""Inside the SoC's. A build that takes every `.c` of the SoC must not get a second copy of the user's function."""
+_APART = 1 << 32
+
+
+@dataclass
+class _Needs:
+    """What the retuned code asks of a buffer."""
+
+    alignment: int = 1
+    read: int = 0
+    written: int = 0
+    """The end of what it reads and writes."""
+
+
+def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Record]) -> dict[str, str]:
+    """By path in the SoC's folder, the `.c` first."""
+    prototype = prototype_of(routine.call)
+    pointers = [one.name for one, _, _ in prototype.buffers] + [STATE] * bool(cut.state_bytes)
+    needs, kernels = _needs(pointers, cut, records), iter(records)
+    stages = [
+        {"core": list(core_assembly(stage.steps, pointers)), "at": stage.steps[0].at.short}
+        if isinstance(stage, CoreWork)
+        else {"record": next(kernels)}
+        for stage in cut.stages
+    ]
+    passed = [one for one, _, _ in prototype.buffers if one.buffer.role not in ("scratch", "table")]
+    scratch_bytes = max(record.scratch_bytes for record in records) + SLACK_BYTES
+    state_bytes = cut.state_bytes and cut.state_bytes + SLACK_BYTES
+    context = {
+        "name": name,
+        "soc": records[0].soc,
+        "records": records,
+        "routine": routine,
+        "prototype": prototype,
+        "pointers": pointers,
+        "needs": needs,
+        "stages": stages,
+        "apart": [pair for pair in combinations(passed, 2) if any(one.buffer.role != "input" for one in pair)],
+        "valid_on": [chip for chip in records[0].valid_on if all(chip in one.valid_on for one in records)],
+        "scratch_bytes": scratch_bytes,
+        "state_bytes": state_bytes,
+        "remarks": list(remarks(routine)),
+    }
+    return {f"{FOLDER}/{name}_wrapper{one}": template(f"wrapper{one}.j2").render(context) for one in (".c", ".h")}
+
+
+def remarks(routine: Routine) -> Iterator[str]:
+    """What the replacement does not do as the original does."""
+    if routine.globals_read:
+        yield f"What it reads of {_listed(routine.globals_read)} is built in: changing that later has no effect."
+    if routine.globals_written:
+        yield f"What the original leaves in {_listed(routine.globals_written)} is not kept."
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _needs(pointers: Sequence[str], cut: Cut, records: Sequence[Record]) -> dict[str, _Needs]:
+    needs = {pointer: _Needs() for pointer in pointers}
+    for record in records:
+        bases = {pointer: _APART * number for number, pointer in enumerate([CONSTANTS, *record.pointers], 1)}
+        trace = execute(record.program.code, bases)[0]
+        sizes, stores = trace.memory_bytes(record.chip), np.isin(trace.opcodes, STORE_OPCODES)
+        owners, offsets = np.divmod(trace.addresses.astype(np.int64), _APART)
+        for buffer in record.buffers:
+            own, need = owners == bases[buffer.name] // _APART, needs[buffer.name]
+            need.alignment = BUFFER_ALIGNMENT if (sizes[own] > VECTOR_BYTES).any() else need.alignment
+            need.read = int((offsets + sizes)[own & ~stores].max(initial=need.read))
+            need.written = int((offsets + sizes)[own & stores].max(initial=need.written))
+    for stage in cut.stages:
+        for reach in (step.reach for step in stage.steps if step.reach) if isinstance(stage, CoreWork) else ():
+            need, end = needs[reach.pointer], reach.offset + reach.size
+            need.read, need.written = (
+                (need.read, max(need.written, end)) if reach.store else (max(need.read, end), need.written)
+            )
+    return needs

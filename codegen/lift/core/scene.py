@@ -1,0 +1,105 @@
+"""One journalled call, with what each part of its memory was on entry and where each of its instructions came from."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Set
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from amxgen.codegen.lift.core.origins import LINE, ON_ENTRY, Memory, Origins
+from amxgen.codegen.lift.description import Described
+from amxgen.ir.storage import Source
+from amxgen.machine import INSTRUCTION_LIMIT, Region
+from amxgen.machine.arguments import passing
+from amxgen.machine.call import Ready
+from amxgen.machine.journal import Journal, write_journal
+
+_QUOTED = 100
+
+
+class Holds(Enum):
+    INPUT = auto()
+    RESULT = auto()
+    SCRATCH = auto()
+    CONSTANTS = auto()
+    GLOBALS = auto()
+
+
+_BY_ROLE = {"input": Holds.INPUT, "output": Holds.RESULT, "inout": Holds.RESULT, "scratch": Holds.SCRATCH}
+
+
+class Zone(NamedTuple):
+    region: Region
+    holds: Holds
+    described: Described | None
+
+    @property
+    def addresses(self) -> range:
+        return range(self.region.address, self.region.address + len(self.region.data))
+
+
+def source_at(place: str) -> Source:
+    path, _, line = place.rpartition(":")
+    return Source(path, int(line)) if line.isdigit() else Source(place, 0)
+
+
+class Scene:
+    def __init__(self, prepare: Callable[[], Ready], limit: int = INSTRUCTION_LIMIT) -> None:
+        self.prepare, self.before = prepare, prepare()
+        self.journal: Journal = write_journal(prepare, limit)
+        self.function, self.cpu = self.before.call.function, self.before.cpu
+        self.zones = sorted(map(self._zone, self.cpu.regions), key=lambda zone: zone.region.address)
+        self._starts = [zone.region.address for zone in self.zones]
+        image, offsets = self.function.image, self.journal.offsets
+        theirs = [one for one in np.unique(offsets).tolist() if image.in_runtime(self.cpu.base + one)]
+        own = np.where(np.isin(offsets, theirs), 0, np.arange(len(offsets), dtype=np.uint32))
+        self._own_offsets = offsets[np.maximum.accumulate(own)]
+        self._source = cache(lambda pc: source_at(image.place(pc)))
+
+    def _zone(self, region: Region) -> Zone:
+        argument = next((one.argument for one in self.before.placed if one.region is region), None)
+        if isinstance(argument, Described):
+            return Zone(region, _BY_ROLE.get(argument.buffer.role, Holds.CONSTANTS), argument)
+        if region is self.cpu.stack:
+            return Zone(region, Holds.SCRATCH, None)
+        return Zone(region, Holds.GLOBALS if region in self.before.globals else Holds.CONSTANTS, None)
+
+    def zone_at(self, address: int) -> Zone:
+        return self.zones[bisect_right(self._starts, address) - 1]
+
+    def name_at(self, address: int) -> str:
+        zone = self.zone_at(address)
+        return self.function.image.variable_at(address) if zone.holds is Holds.GLOBALS else zone.region.name
+
+    def content(self, address: int, size: int) -> bytes:
+        """On entry."""
+        return self.cpu.memory[address - self.cpu.base :][:size].tobytes()
+
+    def memory(self, changing: Mapping[int, Set[int]]) -> Memory:
+        """Globals count as constants, but for the bytes of each line that a call changes."""
+
+        @cache
+        def constants(line: int) -> Origins | None:
+            if self.zone_at(LINE * line).holds not in (Holds.CONSTANTS, Holds.GLOBALS):
+                return None
+            content, changed = self.content(LINE * line, LINE), changing.get(line, ())
+            return [ON_ENTRY + LINE * line + at if at in changed else byte for at, byte in enumerate(content)]
+
+        memory, call = Memory(constants), self.before.call
+        memory.store(self.cpu.stack_top, passing(self.function, call.arguments, self.before.values).stack, really=False)
+        return memory
+
+    def source(self, position: int) -> Source:
+        """Of an instruction in the journal. One inside `memcpy` or its kin belongs to the line that calls it."""
+        return self._source(self.cpu.base + int(self._own_offsets[position]))
+
+    def quoted(self, position: int) -> str:
+        """The place, and the text of its line or else its instruction word."""
+        pc = self.cpu.base + int(self._own_offsets[position])
+        line, text = self.function.image.line(pc), f"{self.cpu.word_at(pc):#010x}"
+        if line and line.path.is_file():
+            lines = line.path.read_text(errors="replace").split("\n")
+            text = " ".join(lines[line.number - 1].split())[:_QUOTED] if line.number <= len(lines) else text
+        return f"{self.function.image.place(pc)}: `{text}`"

@@ -1,0 +1,80 @@
+"""A first pass over a journal: where the core computes on data, and which globals the call reads and changes."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Set
+
+from amxgen.codegen.lift.core.follower import Follower, Touch
+from amxgen.codegen.lift.core.origins import ON_ENTRY
+from amxgen.codegen.lift.core.scene import Holds, Scene
+from amxgen.ir.storage import Source
+from amxgen.isa import Instruction
+from amxgen.machine.register_use import use_of
+
+KEPT_LIMIT = 50_000
+RESULT_REGISTER = 0
+
+
+class Survey(Follower):
+    def __init__(self, scene: Scene, changing: Mapping[int, Set[int]]) -> None:
+        super().__init__(scene, changing)
+        self.changing = changing
+        self.computing: dict[int, Source] = {}
+        """The stretches that compute on data, each with the first line that does."""
+        self.kept: dict[int, tuple[int, ...]] = {}
+        """Their instructions that meet data, by position, with the registers that each reads."""
+        self._meeting: dict[int, tuple[int, ...]] = {}
+        self._globals: set[Touch] = set()
+        self.follow()
+        if self.returns_data:
+            self.computing.setdefault(self.stretch, scene.source(self.position))
+            self._meeting[self.position] = (RESULT_REGISTER,)
+        self._end_stretch()
+
+    @property
+    def returns_data(self) -> bool:
+        size = self.scene.function.signature.result.size if self.scene.function.signature else 0
+        return any(origin >= ON_ENTRY for origin in self.data.get(RESULT_REGISTER, ())[:size])
+
+    @property
+    def changes_constants(self) -> bool:
+        """As a function does that sets itself up on its first call."""
+        return any(origin < ON_ENTRY for _, _, origin in self.changed_globals())
+
+    def globals_touched(self, *, store: bool) -> list[str]:
+        image = self.scene.function.image
+        addresses = {one.address for one in self._globals if one.store == store}
+        return sorted({image.variable_at(address) for address in addresses if not image.in_runtime(address)})
+
+    def on_amx(self, instruction: Instruction, touch: Touch | None) -> None:
+        self._end_stretch()
+        if touch:
+            self.on_touch(touch)
+
+    def on_touch(self, touch: Touch) -> None:
+        if self.scene.zone_at(touch.address).holds is Holds.GLOBALS:
+            self._globals.add(touch)
+
+    def on_data(self, word: int, touch: Touch | None, *, computes: bool) -> None:
+        use = use_of(word)
+        self._meeting[self.position] = (*use.reads, *use.steers)
+        if computes and self.stretch not in self.computing:
+            self.computing[self.stretch] = self.scene.source(self.position)
+        if self.stretch in self.computing and len(self.kept) + len(self._meeting) > KEPT_LIMIT:
+            raise self.refusal(f"the core computes on data for over {KEPT_LIMIT:,} instructions, too many to keep")
+
+    def _end_stretch(self) -> None:
+        if self.stretch in self.computing:
+            self.kept |= self._meeting
+        self._meeting.clear()
+
+
+def survey(scene: Scene) -> Survey:
+    """What a call changes in a global, the next call finds there. So it is surveyed again with those bytes as data."""
+    changing: dict[int, set[int]] = defaultdict(set)
+    while True:
+        result = Survey(scene, changing)
+        new = [(line, byte) for line, byte, _ in result.changed_globals() if byte not in changing[line]]
+        if not new or scene.journal.fault:
+            return result
+        for line, byte in new:
+            changing[line].add(byte)

@@ -1,0 +1,160 @@
+"""Reads a user's function as an original, with all else that a replacement has to know of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from amxgen.codegen.lift.areas import Area, area_of
+from amxgen.codegen.lift.core.follower import DependsOnDataError
+from amxgen.codegen.lift.core.rewriter import Rewriter
+from amxgen.codegen.lift.core.scene import Holds, Scene
+from amxgen.codegen.lift.core.steps import MIRROR, POOL, SPARE, CoreStep
+from amxgen.codegen.lift.core.survey import Survey, survey
+from amxgen.codegen.lift.description import check_has_result, described_in, passed_on
+from amxgen.codegen.lift.original import Original, relocated, within_limit
+from amxgen.codegen.lift.written import Line, alive_before, registers_of
+from amxgen.codegen.program import CONSTANTS, SCRATCH
+from amxgen.errors import AmxgenError, InputError
+from amxgen.ir.storage import VECTOR_BYTES, Source
+from amxgen.isa import Generation, Opcode
+from amxgen.isa.instruction import STORE_OPCODES
+from amxgen.machine.amx_code import AmxCode, RunError, run_call
+from amxgen.machine.call import Call, Ready
+
+_FIRST_STEPS = 100_000
+
+
+class Returned(NamedTuple):
+    """A constant, or an offset into the buffer of that name."""
+
+    value: int
+    buffer: str | None = None
+
+
+@dataclass(frozen=True)
+class Routine:
+    call: Call
+    code: AmxCode
+    """As it ran."""
+    original: Original
+    on_at_entry: bool
+    on_at_return: bool
+    returned: Returned | None
+    """None if it returns nothing, or something that the core computes from data."""
+    returns_data: bool
+    copies: Sequence[Source]
+    """The lines whose stores by the core have become AMX's work, or constants."""
+    computations: Sequence[Source]
+    """The first line of each stretch in which the core computes on data."""
+    globals_read: Sequence[str]
+    globals_written: Sequence[str]
+
+
+def read_routine(call: Call, generation: Generation, path: Path) -> Routine:
+    described, signature = described_in(call.arguments), call.function.signature
+    if any(one.address is not None for one in described):
+        raise InputError(f"{path}: @ADDRESS and --constant are for a text trace; a function is given its buffers")
+    if not (signature and signature.result.kind == "integer"):
+        check_has_result(described)
+    code = within_limit(path, _run(call, generation, path))
+    assert code.call
+    found = _survey(code.call, generation, path)
+    if not found.returns_data:
+        check_has_result(described)
+    scene, rewriter = found.scene, Rewriter(found)
+    original = relocated(rewriter.finder.all_steps(), generation, list(_areas(rewriter)), passed_on(described))
+    if rewriter.copies or found.computing:
+        original = replace(original, steps=_without_dead(original))
+    return Routine(
+        code.call,
+        code,
+        original,
+        scene.cpu.amx.on,
+        scene.journal.after.cpu.amx.on,
+        None if found.returns_data else _returned(scene, path),
+        found.returns_data,
+        list(rewriter.copies),
+        list(dict.fromkeys(found.computing.values())),
+        found.globals_touched(store=False),
+        found.globals_touched(store=True),
+    )
+
+
+def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
+    """Code that follows its data may well go astray on zeros, and then that is the cause given."""
+    try:
+        return run_call(call, generation, path)
+    except RunError as error:
+        try:
+            survey(Scene(partial(error.call.prepare, generation), _FIRST_STEPS))
+        except DependsOnDataError:
+            raise
+        except AmxgenError:
+            pass
+        raise
+
+
+def _survey(call: Call, generation: Generation, path: Path) -> Survey:
+    """Of the second call, if the first sets something up."""
+
+    def after_one_call() -> Ready:
+        ready = call.prepare(generation)
+        was_on = ready.cpu.amx.on
+        ready.run()
+        if ready.cpu.amx.on != was_on:
+            raise InputError(f"{path}: {call.function.name} changes a global and switches AMX, so its calls differ")
+        return ready
+
+    scene = Scene(partial(call.prepare, generation))
+    if (found := survey(scene)).changes_constants:
+        found = survey(scene := Scene(after_one_call))
+    if scene.journal.fault:
+        raise InputError(f"{scene.journal.fault}, when it is called a second time")
+    return found
+
+
+def _areas(rewriter: Rewriter) -> Iterator[Area]:
+    """A global is read from its mirror while it holds what it held on entry, and is scratch otherwise."""
+    pool = bytes(rewriter.finder.pool)
+    yield Area("the scratch", SPARE, rewriter.finder.spare_bytes + VECTOR_BYTES, SCRATCH)
+    yield Area("the constants", POOL, len(pool), CONSTANTS, content=pool)
+    for region, holds, described in rewriter.scene.zones:
+        if described and holds is not Holds.CONSTANTS:
+            yield area_of(described, region.address)
+        else:
+            yield Area(region.name, region.address, len(region.data), SCRATCH)
+            content, writable = region.data.data, False
+            yield Area(region.name, MIRROR + region.address, len(region.data), CONSTANTS, 0, writable, content)
+
+
+def _returned(scene: Scene, path: Path) -> Returned | None:
+    if not scene.function.signature or (result := scene.function.signature.result).kind == "void":
+        return None
+    value = scene.journal.after.cpu["x0"] % (1 << 8 * result.size)
+    if result.kind != "pointer" or not value:
+        return Returned(value)
+    zone = scene.zone_at(value)
+    if not zone.described or value not in zone.addresses:
+        raise InputError(f"{path}: {scene.function.name} returns a pointer to memory of its own, which is not kept")
+    return Returned(value - zone.region.address, zone.described.name)
+
+
+def _without_dead(original: Original) -> list[Line | CoreStep]:
+    """Without AMX's stores to scratch that nothing loads, and whatever served only them."""
+    kept, alive, loaded = list[Line | CoreStep](), 0, bytearray(original.scratch_bytes)
+    for step in reversed(original.steps):
+        if isinstance(step, CoreStep):
+            if step.reach and step.reach.pointer == SCRATCH and not step.reach.store:
+                loaded[step.reach.offset : step.reach.offset + step.reach.size] = b"\1" * step.reach.size
+            kept.append(step)
+            continue
+        opcode, writes = step.instruction.opcode, registers_of(step.instruction).writes
+        size = step.decoded.effects.memory_bytes * (step.pointer == SCRATCH)
+        place, stores = slice(step.offset, step.offset + size), opcode in STORE_OPCODES
+        if (not size or 1 in loaded[place]) if stores else (writes & alive or opcode == Opcode.SET_CLR):
+            alive = alive_before(step, alive)
+            loaded[place] = bytes([not stores]) * size
+            kept.append(step)
+    return kept[::-1]
