@@ -12,7 +12,7 @@ from amxgen.machine import CodeFault
 from amxgen.machine.arguments import Buffer
 from amxgen.machine.call import Call, Ready
 
-_STACK_IN_USE = 1 << 20
+_STACK_IN_USE, _SKEW = 1 << 20, 8
 _INPUTS = ("random", "other random", "all-ones", "zero")
 _RESULT, _SWITCH = "the result", "whether AMX is on"
 Outcome = dict[str, bytes]
@@ -43,9 +43,9 @@ class Subject(NamedTuple):
                 arbitrary[f"what {one.name} held on entry; describe it as inout, or check its size"] = data[: one.size]
         return arbitrary
 
-    def outcome(self, inputs: str, *, disturbed: Collection[str] | None = (), moved: bool = False) -> Outcome:
+    def outcome(self, inputs: str, *, disturbed: Collection[str] | None = (), skew: int | None = None) -> Outcome:
         """What is arbitrary is zeros unless it is `disturbed`, which None is all of it."""
-        ready = self.call.prepare(self.generation, moved=moved)
+        ready = self.call.prepare(self.generation, skew=skew)
         random = np.random.default_rng(_INPUTS.index(inputs))
         for one, data in self._buffers(ready):
             if self.roles[one.name] in ("input", "inout"):
@@ -74,19 +74,20 @@ def undetermined(original: Subject) -> str | None:
     """Names a result that depends on anything but the inputs, and what it depends on."""
     inputs = _INPUTS[0]
     wanted = original.outcome(inputs)
-    if not _difference(wanted, original.outcome(inputs, disturbed=None, moved=True)):
+    if not _difference(wanted, original.outcome(inputs, disturbed=None, skew=0)):
         return None
     for cause in original.arbitrary(original.call.prepare(original.generation)):
         if what := _difference(wanted, original.outcome(inputs, disturbed=[cause])):
             return f"{what} depends on {cause}"
-    what = _difference(wanted, original.outcome(inputs, moved=True))
+    what = _difference(wanted, original.outcome(inputs, skew=0))
     return f"{what} depends on where the buffers lie" if what else "it depends on memory that it is not given"
 
 
-def first_mismatch(original: Subject, replacement: Subject) -> str | None:
+def first_mismatch(original: Subject, replacement: Subject, *, any_alignment: bool) -> str | None:
     for inputs in _INPUTS:
+        skew = _SKEW * (any_alignment and inputs == _INPUTS[1])
         try:
-            got = replacement.outcome(inputs, disturbed=None, moved=True)
+            got = replacement.outcome(inputs, disturbed=None, skew=skew)
         except CodeFault as fault:
             return f"on {inputs} inputs, {fault}"
         if what := _difference(original.outcome(inputs), got):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from amxgen.isa.instruction import STORE_OPCODES
 FOLDER = "wrappers"
 """Inside the SoC's. A build that takes every `.c` of the SoC must not get a second copy of the user's function."""
 _APART = 1 << 32
+_MOST_COPIED = 64 * 1024
 
 
 @dataclass
@@ -31,8 +33,13 @@ class _Needs:
     """The end of what it reads and writes."""
 
 
-def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Record]) -> dict[str, str]:
+class Wrapper(NamedTuple):
+    files: dict[str, str]
     """By path in the SoC's folder, the `.c` first."""
+    takes_any_alignment: bool
+
+
+def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Record]) -> Wrapper:
     prototype = prototype_of(routine.call)
     pointers = [one.name for one, _, _ in prototype.buffers] + [STATE] * bool(cut.state_bytes)
     needs, kernels = _needs(pointers, cut, records), iter(records)
@@ -45,7 +52,12 @@ def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Reco
     passed = [one for one, _, _ in prototype.buffers if one.buffer.role not in ("scratch", "table")]
     scratch_bytes = max(record.scratch_bytes for record in records) + SLACK_BYTES
     state_bytes = cut.state_bytes and cut.state_bytes + SLACK_BYTES
+    to_align = [one for one in passed if needs[one.name].alignment > 1]
+    copies = to_align if sum(one.size for one in to_align) <= _MOST_COPIED else []
     context = {
+        "copies": copies,
+        "trapping": [one for one in to_align if not copies],
+        "stack_bytes": scratch_bytes + state_bytes + sum(one.size + SLACK_BYTES for one in copies),
         "name": name,
         "soc": records[0].soc,
         "records": records,
@@ -60,7 +72,8 @@ def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Reco
         "state_bytes": state_bytes,
         "remarks": list(remarks(routine)),
     }
-    return {f"{FOLDER}/{name}_wrapper{one}": template(f"wrapper{one}.j2").render(context) for one in (".c", ".h")}
+    files = {f"{FOLDER}/{name}_wrapper{one}": template(f"wrapper{one}.j2").render(context) for one in (".c", ".h")}
+    return Wrapper(files, copies == to_align)
 
 
 def remarks(routine: Routine) -> Iterator[str]:

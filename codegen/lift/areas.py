@@ -92,7 +92,7 @@ def relocate(accesses: Accesses, areas: Sequence[Area], blame: Callable[[int], s
 def _packed(addresses: Numbers, sizes: Numbers) -> tuple[Numbers, Numbers]:
     """The offsets once the aligned blocks that are never touched are left out, and the numbers of those that remain."""
     first, last = addresses // BUFFER_ALIGNMENT, (addresses + sizes - 1) // BUFFER_ALIGNMENT
-    blocks = np.union1d(first, last)
+    blocks = np.unique([first, (first + last) // 2, last])
     return np.searchsorted(blocks, first) * BUFFER_ALIGNMENT + addresses % BUFFER_ALIGNMENT, blocks
 
 

@@ -10,7 +10,8 @@ from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.lift.splitting import split_into_singles
 from amxgen.codegen.lift.vectors import NotInIrError
 from amxgen.codegen.lift.written import Written
-from amxgen.codegen.plans import CODE_LIMIT, Effort, Planner, Timed
+from amxgen.codegen.plans import CODE_LIMIT, FIRST_PLAN, Effort, Planner, Timed
+from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.program import SCRATCH
 from amxgen.codegen.record import RETUNED, Record, Trial
 from amxgen.errors import InputError, ToolError
@@ -23,6 +24,7 @@ from amxgen.models import Model, simulate
 LIFTED, PINNED = "reassigned", "as written"
 _WORTH_ITS_SIZE = 0.97  # past the code limit, a candidate must beat a smaller one by this much
 _MOST_GROWTH = 4
+_LONGEST_STRAIGHT = 8000  # instructions, which come to under half of an M1's instruction cache
 
 
 def reschedule(
@@ -40,7 +42,7 @@ def reschedule(
         lifted = Planner(_lifted(kernel, written), model)
         look = lifted.first_look()
         hopeful = look.port_bound <= candidates[pinned].cycles  # as `generate` prunes its variants
-        candidates[lifted] = lifted.search(effort) if hopeful else look
+        candidates[lifted] = _or_straight(lifted, lifted.search(effort) if hopeful else look, effort)
     except (NotInIrError, InputError, ToolError) as error:
         advice = ", which the IR cannot say" if isinstance(error, NotInIrError) else ""
         notes.append(f"{error}{advice}; so the code keeps its registers, and is only reordered")
@@ -66,6 +68,15 @@ def _lifted(signature: Kernel, written: Written) -> Kernel:
     scratch = Buffer(SCRATCH, "scratch", ElementType.u16, (singles.scratch_bytes // 2,), 16, signature.at)
     body = in_loops(lift(singles, {buffer.name: buffer for buffer in (*signature.arguments, scratch)}))
     return replace(signature, scratch=(scratch,), body=body, choices={"registers": LIFTED})
+
+
+def _or_straight(planner: Planner, best: Timed, effort: Effort) -> Timed:
+    """Hand-written code often makes a value again on its next trip. Only code without loops can keep it instead."""
+    if effort is Effort.QUICK or len(best.trace) > _LONGEST_STRAIGHT:
+        return best
+    straight = planner.build(replace(FIRST_PLAN, unrolling=Unrolling(2 * _LONGEST_STRAIGHT, 64, peel=True)))
+    saves_work = straight.port_bound < _WORTH_ITS_SIZE * best.port_bound
+    return straight if saves_work and straight.cycles < _WORTH_ITS_SIZE * best.cycles else best
 
 
 def _cycles(timed: Timed) -> float:

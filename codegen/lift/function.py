@@ -75,7 +75,7 @@ def read_routine(call: Call, generation: Generation, path: Path) -> Routine:
         scene.journal.after.cpu.amx.on,
         None if found.returns_data else _returned(scene, path),
         found.returns_data,
-        list(rewriter.copies),
+        sorted(rewriter.copies),
         list(dict.fromkeys(found.computing.values())),
         found.globals_touched(store=False),
         found.globals_touched(store=True),

@@ -34,6 +34,11 @@ def from_text(path: Path, generation: Generation, described: Sequence[Described]
     check_placed(described)
     code = within_limit(path, load_code(path, generation))
     _check_switches(code.trace, lambda index: source_at(code.place(index)))
+    several = code.trace.memory_bytes(generation) > VECTOR_BYTES
+    if (misaligned := several & (code.trace.addresses % BUFFER_ALIGNMENT > 0)).any():
+        index = int(misaligned.argmax())
+        culprit = f"{code.place(index)}: `{decode(code.trace[index], generation)}`"
+        raise InputError(f"{culprit} needs an address that is a multiple of 128")
     steps = [Issued(instruction, source_at(code.place(index))) for index, instruction in enumerate(code.trace)]
     return relocated(steps, generation, [area_of(one, one.address or 0) for one in described], passed_on(described))
 
@@ -69,8 +74,6 @@ def relocated(
         )
 
     addresses, sizes = trace.addresses.astype(np.int64), trace.memory_bytes(generation)
-    if (misaligned := (sizes > VECTOR_BYTES) & (addresses % BUFFER_ALIGNMENT > 0)).any():
-        raise InputError(f"{blame(int(misaligned.argmax()))} needs an address that is a multiple of 128")
     stores = np.isin(trace.opcodes, STORE_OPCODES)
     for index, step in enumerate(steps):
         if isinstance(step, CoreStep) and step.reach:

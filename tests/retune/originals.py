@@ -5,6 +5,7 @@ import numpy as np
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
 from amxgen.machine import Emulator
+from amxgen.machine.project import Project
 from amxgen.models.programs import build_program
 from amxgen.workflows.retune import Request
 
@@ -42,7 +43,9 @@ def published_request(folder, family, size, generation, effort=Effort.QUICK):
     for address, lanes in program.constants.items():
         (folder / f"{address}.bin").write_bytes(np.array(lanes, "<u2").tobytes())
         constants.append(f"{folder}/{address}.bin@{address}")
-    return program, Request(save(folder / f"{family}.txt", program.trace), arguments, constants, effort=effort)
+    return program, Request(
+        Project((save(folder / f"{family}.txt", program.trace),)), arguments, constants, effort=effort
+    )
 
 
 def assert_same_outputs(record, trace, generation, addresses, memory_bytes, constants=None):

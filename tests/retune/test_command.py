@@ -13,6 +13,7 @@ from amxgen.codegen.plans import Effort
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Operation, Trace
 from amxgen.machine import compile_object
+from amxgen.machine.project import Project
 from amxgen.machine.toolchain import ELF
 from amxgen.models import M1, M3, save_model
 from amxgen.workflows.retune import Request, retune
@@ -27,7 +28,7 @@ COPY = "ldx 2000\nstx 1000\n"
 
 
 def quick(path, arguments, out, model=M1, **options):
-    return retune(Request(path, arguments, effort=Effort.QUICK, **options), model, out)
+    return retune(Request(Project((path,)), arguments, effort=Effort.QUICK, **options), model, out)
 
 
 def function(folder, *lines):

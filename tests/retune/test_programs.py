@@ -12,9 +12,11 @@ from amxgen.codegen.program import CONSTANTS
 from amxgen.codegen.tree import items
 from amxgen.errors import CheckError
 from amxgen.isa import Generation
+from amxgen.machine.project import Project
 from amxgen.models import M1, M3, simulate
 from amxgen.selftest import check_kernel
 from amxgen.workflows import retune as job
+from amxgen.workflows import retune_part
 from amxgen.workflows.catalogue import find_kernel
 from retune.originals import assert_same_outputs, published_request
 
@@ -65,7 +67,9 @@ def test_a_generated_m3_kernel_goes_down_to_the_m1(tmp_path, name, suffix):
     clean = find_kernel(name).trace(record.choices)
     arguments = [f"{one.name}:{one.size}:{one.role}" for one in clean.arguments]
     arguments.append(f"scratch:{record.scratch_bytes}:scratch")
-    request = job.Request(output.path(suffix), arguments, symbol=f"amx_{name}_m3", name="again", effort=Effort.QUICK)
+    request = job.Request(
+        Project((output.path(suffix),)), arguments, symbol=f"amx_{name}_m3", name="again", effort=Effort.QUICK
+    )
     result = job.retune(request, M1, tmp_path)
     assert any(one.pointer == CONSTANTS for one in items(result.record.program.code)) == bool(record.constants)
     assert result.proof.status is Status.PROVED
@@ -75,17 +79,17 @@ def test_a_generated_m3_kernel_goes_down_to_the_m1(tmp_path, name, suffix):
 
 def test_a_wrong_schedule_fails_both_checks_and_writes_nothing(tmp_path, monkeypatch):
     request = published_request(tmp_path, "full_mul", 32, Generation.M1)[1]
-    right = job.without_switches
+    right = retune_part.without_switches
 
     def faulty(written, **options):
         lines = list(right(written, **options).lines)
         del lines[len(lines) // 2]
         return replace(written, lines=lines)
 
-    monkeypatch.setattr(job, "without_switches", faulty)
+    monkeypatch.setattr(retune_part, "without_switches", faulty)
     with pytest.raises(CheckError, match="failed its self-test"):
         job.retune(request, M1, tmp_path / "out")
-    monkeypatch.setattr(job, "self_test", lambda *_: None)
+    monkeypatch.setattr(retune_part, "self_test", lambda *_: None)
     with pytest.raises(CheckError, match="differs from the original"):
         job.retune(request, M1, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -75,10 +75,16 @@ class Finder:
             self.pool += content
         return self._pooled[content]
 
-    def can_load(self, start: int, near: int) -> bool:
-        """Whether a vector from `start` stays inside the memory that `near` is in."""
-        bounds = range(SPARE, POOL) if near >= SPARE else self._scene.zone_at(near).addresses
-        return start in bounds and start + LINE - 1 in bounds
+    def starts(self, address: int, size: int, vectors: int = 1) -> range:
+        """Where a load may start that covers these bytes. It keeps out of a buffer's slack if it can."""
+        length = LINE * vectors
+        if address >= SPARE:
+            return range(address + size - length, address + 1)
+        zone = self._scene.zone_at(address)
+        first, end = zone.addresses.start, zone.addresses.stop
+        if zone.described and max(length, address + size - first) <= zone.described.size:
+            end = first + zone.described.size
+        return range(max(first, address + size - length), min(address, end - length) + 1)
 
     def address_of(self, origin: int, size: int) -> int:
         """Where that many bytes with consecutive origins lie now."""
@@ -111,7 +117,7 @@ class Finder:
     def _save_on_entry(self, address: int, size: int) -> int:
         """No register holds anything of worth before the first step."""
         count, at = -(-size // LINE), self._scene.source(0)
-        start = min(address, self._scene.zone_at(address).addresses.stop - LINE * count)
+        start = self.starts(address, size, count)[-1]
         if (key := BLOCK * start + count) not in self._saved_on_entry:
             slot = self._saved_on_entry[key] = self.spare(LINE * count)
             for offset in range(0, LINE * count, LINE):

@@ -27,20 +27,29 @@ class Gatherer:
         finder = self._finder
         data = [run for run in runs(origins) if origins[run.start] >= ON_ENTRY]
         found = {run: finder.address_of(origins[run.start], len(run)) for run in data}
-        in_place = [run for run in data if finder.can_load(found[run] - run.start, found[run])]
+        in_place = [run for run in data if found[run] - run.start in finder.starts(found[run], len(run))]
         if min(origins) >= ON_ENTRY and in_place:
             longest = max(in_place, key=len)
             yield FORMS["ldx"](address=found.pop(longest) - longest.start)
         else:
             yield FORMS["ldx"](address=finder.constant(bytes(one * (one < ON_ENTRY) for one in origins)))
         for run, address in found.items():
-            ending = address + len(run) - LINE
-            last = finder.can_load(ending, address) and (run.stop == LINE or not finder.can_load(address, address))
-            yield FORMS["ldz"](register=_ROW, address=ending if last else address)
-            yield FORMS["extrh_copy"](
-                z=_ROW,
-                offset=(run.stop - LINE) % RING_BYTES if last else run.start,
-                lane_type=COPY_LANE_TYPE[1],
-                enable_mode=EnableMode.LAST if last else EnableMode.FIRST,
-                enable=len(run),
-            )
+            yield from self._insert(run, address)
+
+    def _insert(self, run: range, address: int) -> Iterator[Instruction]:
+        """An extract can write the first or the last bytes of a row, so the run must be loaded to one end."""
+        starts, ending = self._finder.starts(address, len(run)), address + len(run) - LINE
+        if address not in starts and ending not in starts:
+            between = self._finder.spare(2 * LINE)
+            yield from (FORMS["ldz"](register=_ROW, address=starts[0]), FORMS["stz"](register=_ROW, address=between))
+            yield from self._insert(run, between + address - starts[0])
+            return
+        last = ending in starts and (run.stop == LINE or address not in starts)
+        yield FORMS["ldz"](register=_ROW, address=ending if last else address)
+        yield FORMS["extrh_copy"](
+            z=_ROW,
+            offset=(run.stop - LINE) % RING_BYTES if last else run.start,
+            lane_type=COPY_LANE_TYPE[1],
+            enable_mode=EnableMode.LAST if last else EnableMode.FIRST,
+            enable=len(run),
+        )

@@ -102,7 +102,7 @@ class Rewriter(Follower):
                     if self.stores_really():
                         self._settle_by_core(address, self.memory.seen(address, size))
                     else:
-                        self._settle(address, at)
+                        self._settle(self.finder.starts(address, size)[-1], at)
 
     def on_data(self, word: int, touch: Touch | None, *, computes: bool) -> None:
         if not self.stores_really():

@@ -53,7 +53,9 @@ class Scene:
         self.zones = sorted(map(self._zone, self.cpu.regions), key=lambda zone: zone.region.address)
         self._starts = [zone.region.address for zone in self.zones]
         image, offsets = self.function.image, self.journal.offsets
-        theirs = [one for one in np.unique(offsets).tolist() if image.in_runtime(self.cpu.base + one)]
+        has_lines = image.line(image.address(self.function.symbol)) is not None
+        pcs = (self.cpu.base + offset for offset in np.unique(offsets).tolist())
+        theirs = [pc - self.cpu.base for pc in pcs if image.in_runtime(pc) or (has_lines and not image.line(pc))]
         own = np.where(np.isin(offsets, theirs), 0, np.arange(len(offsets), dtype=np.uint32))
         self._own_offsets = offsets[np.maximum.accumulate(own)]
         self._source = cache(lambda pc: source_at(image.place(pc)))
@@ -92,7 +94,7 @@ class Scene:
         return memory
 
     def source(self, position: int) -> Source:
-        """Of an instruction in the journal. One inside `memcpy` or its kin belongs to the line that calls it."""
+        """Of an instruction in the journal. One without a line, as in `memcpy`, belongs to the last line before it."""
         return self._source(self.cpu.base + int(self._own_offsets[position]))
 
     def quoted(self, position: int) -> str:

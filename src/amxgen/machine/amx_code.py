@@ -11,7 +11,8 @@ from pathlib import Path
 import unicorn
 
 from amxgen.errors import InputError
-from amxgen.isa import Generation, Opcode, Trace
+from amxgen.ir.storage import BUFFER_ALIGNMENT
+from amxgen.isa import REGISTER_BYTES, Generation, Opcode, Trace
 from amxgen.isa.checked_code import check_runs_on
 from amxgen.isa.trace_file import read_trace
 from amxgen.machine import CodeFault, LimitExceeded, Run
@@ -90,7 +91,15 @@ def run_call(call: Call, generation: Generation, path: Path) -> AmxCode:
             call = replace(call, function=function)
         else:
             check_runs_on(code.trace, generation, path, code.place)
-            return code
+            return replace(code, notes=(*code.notes, *_loose_loads(code, generation)))
+
+
+def _loose_loads(code: AmxCode, generation: Generation) -> list[str]:
+    loose = (code.trace.memory_bytes(generation) > REGISTER_BYTES) & (code.trace.addresses % BUFFER_ALIGNMENT > 0)
+    return [
+        f"{code.place(int(loose.argmax()))}: four registers are loaded from an address that is no multiple of 128. "
+        "That is taken to work on an M3, since published code does it there, but nothing documents it"
+    ] * bool(loose.any())
 
 
 def _run(call: Call, generation: Generation, path: Path) -> AmxCode:

@@ -36,11 +36,12 @@ class Call:
     """Functions without arguments, to be called after the constructors."""
     needs_amx_on: bool = False
 
-    def prepare(self, generation: Generation, *, strict: bool = False, moved: bool = False) -> "Ready":
-        """With `moved`, the buffers lie elsewhere."""
+    def prepare(self, generation: Generation, *, strict: bool = False, skew: int | None = None) -> "Ready":
+        """With a `skew`, the buffers lie elsewhere, and that many bytes past a multiple of 128."""
         image, pointed_at = self.function.image, [one for one in walk(self.arguments) if not isinstance(one, Integer)]
         data_bytes = sum(_size(one) + _GAP_BYTES for one in pointed_at) + 2 * _GAP_BYTES
         cpu = Cpu(image, generation, strict=strict, data_bytes=data_bytes, stack_bytes=_MAIN_STACK_BYTES)
+        cpu.allow_loose_loads()
         ready = Ready(self, cpu)
         for constructor in image.constructors:
             try:
@@ -50,9 +51,9 @@ class Call:
         cpu.amx.on = cpu.amx.on or self.needs_amx_on
         for name in self.setup:
             ready.enter(image.address(name))
-        if moved:
+        if skew is not None:
             cpu.allocate("nothing", _GAP_BYTES)
-        ready.values = [ready.place(one) for one in self.arguments]
+        ready.values = [ready.place(one, skew or 0) for one in self.arguments]
         return ready
 
 
@@ -77,15 +78,17 @@ class Ready:
         starts = {segment.address for segment in self.cpu.image.segments if segment.writable}
         return [region for region in self.cpu.regions if region.address in starts]
 
-    def place(self, argument: Argument) -> int:
+    def place(self, argument: Argument, skew: int) -> int:
         if isinstance(argument, Integer):
             return argument.value
         if isinstance(argument, Buffer):
             name, content = argument.name, argument.content
         else:
-            entries = [self.place(entry) % 2**64 for entry in argument.entries]
+            entries = [self.place(entry, skew) % 2**64 for entry in argument.entries]
             name, content = "a table of pointers", np.array(entries, "<u8").tobytes()
-        region = self.cpu.allocate(name, _size(argument))
+        region = self.cpu.allocate(name, _size(argument) + skew)
+        if skew:
+            region = Region(name, region.address + skew, region.data[skew:], region.writable - skew)
         region.data[: len(content)] = np.frombuffer(content, np.uint8)
         self.placed.append(Placed(argument, region))
         return region.address

@@ -137,6 +137,10 @@ class Cpu:
         self._session.regions, self._session.region_count = self._bounds.ctypes.data, len(self.regions)
         return self.regions[-1]
 
+    def allow_loose_loads(self) -> None:
+        """From the M3 on, let a load of four registers have any address. Published code does so, and runs on an M3."""
+        self._session.loose_loads = True
+
     def watch_core_stores(self) -> None:
         """From now on, a recorded trace says which of its loads follow a store by the core."""
         self._stamps = np.zeros(len(self.memory) // REGISTER_BYTES + 1, np.uint64)

@@ -36,7 +36,7 @@ typedef struct {
     const region *regions;
     uint64_t region_count;
     /* What is asked of one call. */
-    uint64_t instruction_limit, trace_limit, forbid_core_stores;
+    uint64_t instruction_limit, trace_limit, forbid_core_stores, loose_loads;
     uint64_t reserved_count, reserved[2], reserved_values[2];
     /* What it did. */
     uint64_t instructions, pc, dit, amx_started, core_store_pc;
@@ -118,8 +118,11 @@ static void execute_amx(uc_engine *uc, session *s, uint64_t pc, unsigned opcode,
     }
     unsigned finding = RUNNING;
     uint64_t detail = address;
+    /* The emulator takes only the alignment from the operand's address. */
+    bool loose = s->loose_loads && size == 4 * LINE_BYTES && s->amx->generation >= 3;
+    uint64_t aligned = loose ? operand - address : operand;
     if (size && !allowed(s, address, size, store)) finding = store ? BAD_WRITE : BAD_READ;
-    else if ((detail = amxgen_execute_at(s->amx, opcode, operand, size ? s->memory + (address - s->base) : NULL)))
+    else if ((detail = amxgen_execute_at(s->amx, opcode, aligned, size ? s->memory + (address - s->base) : NULL)))
         finding = AMX_FAULT;
     else if (s->trace_limit) {
         entry executed = {pc, operand, 0, (uint16_t)opcode, NOWHERE};

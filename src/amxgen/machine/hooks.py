@@ -40,7 +40,7 @@ class Session(ctypes.Structure):
         *_named(c_void_p, "read_register write_register stop amx memory"),
         *_named(c_uint64, "base memory_size"),
         ("regions", c_void_p),
-        *_named(c_uint64, "region_count instruction_limit trace_limit forbid_core_stores reserved_count"),
+        *_named(c_uint64, "region_count instruction_limit trace_limit forbid_core_stores loose_loads reserved_count"),
         *_named(c_uint64 * 2, "reserved reserved_values"),
         *_named(c_uint64, "instructions pc dit amx_started core_store_pc"),
         ("trace", ctypes.POINTER(c_uint64)),

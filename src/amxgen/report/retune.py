@@ -22,7 +22,7 @@ def as_text(result: Retuned) -> str:
     lines = [
         f"{result.name} for {record.soc}, in modelled cycles",
         *_baselines(result),
-        f"  after   {result.after:.0f} ({result.before / result.after:.2f}× as fast; spread {low:.0f}-{high:.0f}, "
+        f"  after   {result.after:.0f} ({result.baseline / result.after:.2f}× as fast; spread {low:.0f}-{high:.0f}, "
         f"lower bound {sum(one.lower_bound for one in figures):.0f})",
         *borrowed_notes([record]),
         "",
@@ -34,21 +34,17 @@ def as_text(result: Retuned) -> str:
         f"valid on {', '.join(valid_on)}.",
         *_about_the_core(result),
         "Self-test against the original: passed.",
-        f"Equivalence to the original{', part by part' * (len(records) > 1)}: {result.proof}.",
+        f"Equivalence to the original{', part by part' * result.is_cut}: {result.proof}.",
         *["The wrapper, run whole beside the original function: passed."] * bool(result.wrapper),
         *(f"Wrote {path}" for path in result.files),
     ]
     return "\n".join(lines)
 
 
-def _is_rewritten(result: Retuned) -> bool:
-    return len(result.parts) > 1 or bool(result.routine and (result.routine.copies or result.routine.computations))
-
-
 def _baselines(result: Retuned) -> Iterator[str]:
-    rewritten = _is_rewritten(result)
+    rewritten = result.is_rewritten
     if rewritten and result.as_it_ran is not None:
-        yield f"  as it ran  {result.as_it_ran:.0f}, with AMX's waits for the core's stores"
+        yield f"  as is   {result.as_it_ran:.0f}, as the original runs, with AMX's waits for the core's stores"
     changes = ["the split forms"] * bool(result.split_forms) + ["the changes below"] * rewritten
     yield f"  before  {result.before:.0f}" + f", in the original order with {' and '.join(changes)}" * bool(changes)
 

@@ -95,7 +95,7 @@ class Retuned:
     """The original's modelled cycles with its waits for the core's stores, if the SoC can run it."""
     files: list[Path]
     wrapper: Path | None
-    notes: Sequence[str]
+    notes: list[str]
 
     @property
     def record(self) -> Record:
@@ -109,6 +109,20 @@ class Retuned:
     @property
     def after(self) -> float:
         return sum(part.record.figures.cycles for part in self.parts)
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.parts) > 1 or bool(self.routine and self.routine.computations)
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether `before` counts AMX instructions that the original does not have."""
+        return self.is_cut or bool(self.routine and self.routine.copies)
+
+    @property
+    def baseline(self) -> float:
+        """What a gain is counted from. Winning back the cost of a rewriting is no gain."""
+        return min(self.before, self.as_it_ran or self.before) if self.is_rewritten else self.before
 
     @property
     def instructions(self) -> int:
@@ -158,7 +172,10 @@ def retune(request: Request, model: Model, out: Path, progress: Callable[[str], 
     if routine and not wrapper:
         notes.append("there is no wrapper, since the kernel itself has the original's name")
     first = next((out / model.name / file for file in wrapper), None)
-    return Retuned(name, parts, routine, _as_it_ran(routine, request.written_for, model), list(files), first, notes)
+    result = Retuned(name, parts, routine, _as_it_ran(routine, request.written_for, model), list(files), first, notes)
+    if result.after > result.baseline + 1:
+        notes.append("the result takes more modelled cycles than the original, since AMX now also moves its data")
+    return result
 
 
 def _name(request: Request, symbol: str | None) -> str:
@@ -221,7 +238,7 @@ def _wrapper(
     records, call = [part.record for part in parts], routine.call
     if call.function.symbol.removesuffix("_raw") in (f"amx_{one.kernel}_{one.soc}" for one in records):
         return {}
-    wrapper = render_wrapper(name, routine, stages, records)
+    wrapper, any_alignment = render_wrapper(name, routine, stages, records)
     with TemporaryDirectory(prefix="amxgen-") as folder:
         write_whole({Path(folder, file): text for file, text in (kernels | wrapper).items()})
         files = tuple(Path(folder, file) for file in (next(iter(wrapper)), *(f"{one.kernel}.S" for one in records)))
@@ -230,7 +247,8 @@ def _wrapper(
         except BuildError as error:
             raise ToolError(f"the wrapper of {call.function.name} does not build: {error}") from None
         replacement = replace(call, function=function, setup=(), needs_amx_on=routine.on_at_entry)
-        if cause := first_mismatch(_subject(call, request.written_for), _subject(replacement, records[0].chip)):
+        subjects = _subject(call, request.written_for), _subject(replacement, records[0].chip)
+        if cause := first_mismatch(*subjects, any_alignment=any_alignment):
             raise CheckError(f"the wrapper differs from {call.function.name}, so nothing was written: {cause}")
     return wrapper
 
