@@ -11,7 +11,7 @@ from amxgen.codegen.lift.core.follower import DependsOnDataError
 from amxgen.codegen.lift.core.rewriter import Rewriter
 from amxgen.codegen.lift.core.scene import Holds, Scene
 from amxgen.codegen.lift.core.steps import MIRROR, POOL, SPARE, CoreStep
-from amxgen.codegen.lift.core.survey import Survey, survey
+from amxgen.codegen.lift.core.survey import Survey, settled
 from amxgen.codegen.lift.description import check_has_result, described_in, passed_on
 from amxgen.codegen.lift.original import Original, relocated, within_limit
 from amxgen.codegen.lift.written import Line, alive_before, registers_of
@@ -88,7 +88,7 @@ def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
         return run_call(call, generation, path)
     except RunError as error:
         try:
-            survey(Scene(partial(error.call.prepare, generation), _FIRST_STEPS))
+            Survey(Scene(partial(error.call.prepare, generation), _FIRST_STEPS), {})
         except DependsOnDataError:
             raise
         except AmxgenError:
@@ -107,12 +107,12 @@ def _survey(call: Call, generation: Generation, path: Path) -> Survey:
             raise InputError(f"{path}: {call.function.name} changes a global and switches AMX, so its calls differ")
         return ready
 
-    scene = Scene(partial(call.prepare, generation))
-    if (found := survey(scene)).changes_constants:
-        found = survey(scene := Scene(after_one_call))
-    if scene.journal.fault:
-        raise InputError(f"{scene.journal.fault}, when it is called a second time")
-    return found
+    found = Survey(Scene(partial(call.prepare, generation)), {})
+    if found.changes_constants:
+        found = Survey(Scene(after_one_call), {})
+    if found.scene.journal.fault:
+        raise InputError(f"{found.scene.journal.fault}, when it is called a second time")
+    return settled(found)
 
 
 def _areas(rewriter: Rewriter) -> Iterator[Area]:

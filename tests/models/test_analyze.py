@@ -120,7 +120,7 @@ def test_an_object_that_turns_amx_on_itself(write, tmp_path):
 
 def test_a_symbol_is_found_behind_the_underscore_of_macos(write):
     path = write("k.S", ASSEMBLY.replace("whole", "_whole"))
-    assert load_code(path, Generation.M1, "whole", ["a:64"]).call.symbol == "_whole"
+    assert load_code(path, Generation.M1, "whole", ["a:64"]).call.function.symbol == "whole"
 
 
 def test_c_with_one_function(write):

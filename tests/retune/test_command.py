@@ -45,8 +45,9 @@ def test_m3_code_goes_down_to_the_m1_and_the_folder_checks(amxgen, tmp_path):
     for words in ("modelled cycles", "before", "after", "ldx_x4, ldy_x4, vecint_x4", "valid on M1, M2", "proved"):
         assert words in run.stdout
     folder = tmp_path / "new é" / "m1"
-    files = {path.name: path.read_bytes() for path in folder.iterdir()}
-    assert sorted(files) == [f"dot_m3_retuned.{suffix}" for suffix in ("S", "c", "h", "schedule.json")]
+    files = {path.name: path.read_bytes() for path in folder.rglob("*.*")}
+    endings = ".S", ".c", ".h", ".original.json", ".schedule.json", "_wrapper.c", "_wrapper.h"
+    assert sorted(files) == [f"dot_m3_retuned{ending}" for ending in endings]
     assert b"dot_m3.c:18" in files["dot_m3_retuned.S"]
 
     check = ("generate", "--check", "--out", "new é")
@@ -57,7 +58,7 @@ def test_m3_code_goes_down_to_the_m1_and_the_folder_checks(amxgen, tmp_path):
     mend = shlex.split(stale.stdout.partition("mend it with: amxgen ")[2].splitlines()[0])
     report = json.loads(amxgen(*mend, "--json").stdout)
     assert report["cycles_after"] <= report["cycles_before"]
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == files
+    assert {path.name: path.read_bytes() for path in folder.rglob("*.*")} == files
 
 
 def test_an_elf_object_for_a_users_model_with_the_solvers(amxgen, tmp_path):
@@ -107,17 +108,13 @@ def test_the_stack_may_be_scratch_and_hold_saved_registers(tmp_path):
         (["ldr x1, [x1]", LDX, STX], r"f\.S:4: .*the address of this ldx depends on data"),
         ([LDX, "ldr x9, [x1]", ".inst 0x002011c9", STX], r"f\.S:5: .*the operand of this mac16 depends on data"),
         ([LDX, "ldr x9, [x1]", "1: subs x9, x9, #1", "b.ne 1b", STX], r"f\.S:6: `b.ne 1b`: this branch depends"),
-        ([LDX, "ldr q0, [x1]", STX], r"f\.S:4: `ldr q0, \[x1\]`: the core reads data from a"),
-        ([LDX, STX, "strh wzr, [x0]"], r"f\.S:5: `strh wzr, \[x0\]`: the core stores to out"),
-        ([LDX, "str x9, [sp, #-16]", STX], r"f\.S:4: `str x9, \[sp, #-16\]`: the core stores between"),
-        (["sub x1, sp, #64", "str x0, [x1]", LDX, STX], r"f\.S:4: .*the core stores to a part of the stack"),
-        ([LDX, STX, "sub x0, sp, #64", STX, "ldr x9, [x0]"], r"f\.S:7: .*the core reads data from a part of the stack"),
-        (
-            ["adr x9, n", "ldr x9, [x9]", "cbz x9, 1f", "1:", LDX, STX, ".data", "n: .quad 1", ".text"],
-            "branch depends.* global data",
-        ),
+        (["strh wzr, [x1]", LDX, STX], r"f\.S:3: `strh wzr, \[x1\]`: the core stores to a, .* describe it as inout"),
+        (["sub x1, sp, #64", "str xzr, [x1]", LDX, STX], r"f\.S:6: .*out\[4\], which depends on scratch"),
+        (["ldadd w9, w9, [x1]", LDX, STX], r"f\.S:3: .*data cannot be followed through the core's instruction"),
+        (["ldr x18, [x1]", "add x18, x18, #1", LDX, STX], r"f\.S:3: .*with sp or x18"),
+        (["ldr x9, [x1]", "cmp x9, #3", LDX, STX, "cset x9, eq", "str x9, [x0]"], r"f\.S:7: .*compared data before"),
+        ([LDX, STX, "str x1, [x0]"], "byte . of out depends on where the buffers lie"),
         ([LDX, ".inst 0x0020119f", STX], r"f\.S:4: fma32 is a floating-point"),
-        (["adr x1, t", LDX, STX, ".data", "t: .space 64", ".text"], r"f\.S:4: `ldx x0` uses writable global data"),
     ],
 )
 def test_machine_code_is_refused_with_the_instruction_named(tmp_path, lines, message):
@@ -187,7 +184,8 @@ def test_a_trace_and_options_as_people_type_them(tmp_path):
 
 def test_no_command_asks_for_the_clean_source_of_a_retuned_kernel(amxgen, tmp_path):
     quick(function(tmp_path, LDX, STX), BUFFERS, tmp_path / "generated", name="copy")
-    for command in "selftest", "audit", "selftest copy", "audit copy", "show copy", "generate copy --check":
+    (tmp_path / "generated/m1/copy.original.json").unlink()  # as an earlier release left it
+    for command in "selftest", "audit copy", "harness build copy", "show copy", "generate copy --check":
         run = amxgen(*command.split())
         assert (run.returncode, "copy has no clean source: `retune` checked it" in run.stderr) == (2, True)
     assert "Effort quick.\n" in amxgen("show", "copy", "--variants").stdout

@@ -41,6 +41,7 @@ class Survey(Follower):
         return any(origin < ON_ENTRY for _, _, origin in self.changed_globals())
 
     def globals_touched(self, *, store: bool) -> list[str]:
+        """Those that it stores to, or those that it loads constants from."""
         image = self.scene.function.image
         addresses = {one.address for one in self._globals if one.store == store}
         return sorted({image.variable_at(address) for address in addresses if not image.in_runtime(address)})
@@ -51,7 +52,8 @@ class Survey(Follower):
             self.on_touch(touch)
 
     def on_touch(self, touch: Touch) -> None:
-        if self.scene.zone_at(touch.address).holds is Holds.GLOBALS:
+        is_new = touch not in self._globals and self.scene.zone_at(touch.address).holds is Holds.GLOBALS
+        if is_new and (touch.store or min(self.memory.seen(touch.address, touch.size)) < ON_ENTRY):
             self._globals.add(touch)
 
     def on_data(self, word: int, touch: Touch | None, *, computes: bool) -> None:
@@ -68,13 +70,11 @@ class Survey(Follower):
         self._meeting.clear()
 
 
-def survey(scene: Scene) -> Survey:
+def settled(survey: Survey) -> Survey:
     """What a call changes in a global, the next call finds there. So it is surveyed again with those bytes as data."""
     changing: dict[int, set[int]] = defaultdict(set)
-    while True:
-        result = Survey(scene, changing)
-        new = [(line, byte) for line, byte, _ in result.changed_globals() if byte not in changing[line]]
-        if not new or scene.journal.fault:
-            return result
+    while new := [(line, byte) for line, byte, _ in survey.changed_globals() if byte not in changing[line]]:
         for line, byte in new:
             changing[line].add(byte)
+        survey = Survey(survey.scene, changing)
+    return survey
