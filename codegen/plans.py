@@ -43,6 +43,7 @@ _LADDER = (
     Unrolling(1000, 64, peel=True),
     Unrolling(_MOST_UNROLLED, 64, peel=True),
 )
+STRAIGHT = Unrolling(_HUGE, 64, peel=True)  # past the limit on code, so only `retune` tries it
 FIRST_PLAN = Plan(Unrolling(150, 32), spend_rows=True, order=Order.MIX, fuse=True, reorder=True, pipeline=True)
 
 

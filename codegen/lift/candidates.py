@@ -10,8 +10,7 @@ from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.lift.splitting import split_into_singles
 from amxgen.codegen.lift.vectors import NotInIrError
 from amxgen.codegen.lift.written import Written
-from amxgen.codegen.plans import CODE_LIMIT, FIRST_PLAN, Effort, Planner, Timed
-from amxgen.codegen.prepare.unroll import Unrolling
+from amxgen.codegen.plans import CODE_LIMIT, FIRST_PLAN, STRAIGHT, Effort, Planner, Timed
 from amxgen.codegen.program import SCRATCH
 from amxgen.codegen.record import RETUNED, Record, Trial
 from amxgen.errors import InputError, ToolError
@@ -24,7 +23,7 @@ from amxgen.models import Model, simulate
 LIFTED, PINNED = "reassigned", "as written"
 _WORTH_ITS_SIZE = 0.97  # past the code limit, a candidate must beat a smaller one by this much
 _MOST_GROWTH = 4
-_LONGEST_STRAIGHT = 8000  # instructions, which come to under half of an M1's instruction cache
+_SURELY_SEARCHED, _LONGEST_STRAIGHT = 2200, 10_000  # instructions; the most fill about half an M1's instruction cache
 
 
 def reschedule(
@@ -40,9 +39,7 @@ def reschedule(
     notes = []
     try:
         lifted = Planner(_lifted(kernel, written), model)
-        look = lifted.first_look()
-        hopeful = look.port_bound <= candidates[pinned].cycles  # as `generate` prunes its variants
-        candidates[lifted] = _or_straight(lifted, lifted.search(effort) if hopeful else look, effort)
+        candidates[lifted] = _best_lifted(lifted, candidates[pinned], effort)
     except (NotInIrError, InputError, ToolError) as error:
         advice = ", which the IR cannot say" if isinstance(error, NotInIrError) else ""
         notes.append(f"{error}{advice}; so the code keeps its registers, and is only reordered")
@@ -70,13 +67,18 @@ def _lifted(signature: Kernel, written: Written) -> Kernel:
     return replace(signature, scratch=(scratch,), body=body, choices={"registers": LIFTED})
 
 
-def _or_straight(planner: Planner, best: Timed, effort: Effort) -> Timed:
-    """Hand-written code often makes a value again on its next trip. Only code without loops can keep it instead."""
-    if effort is Effort.QUICK or len(best.trace) > _LONGEST_STRAIGHT:
-        return best
-    straight = planner.build(replace(FIRST_PLAN, unrolling=Unrolling(2 * _LONGEST_STRAIGHT, 64, peel=True)))
-    saves_work = straight.port_bound < _WORTH_ITS_SIZE * best.port_bound
-    return straight if saves_work and straight.cycles < _WORTH_ITS_SIZE * best.cycles else best
+def _best_lifted(planner: Planner, rival: Timed, effort: Effort) -> Timed:
+    """Hand-written code often makes a value again on its next trip, which only code without loops can keep.
+
+    The search stays within the limit on code, so longer code is tried that way apart from it.
+    """
+    look = planner.first_look()
+    if effort is not Effort.QUICK and _SURELY_SEARCHED < len(look.trace) <= _LONGEST_STRAIGHT:
+        straight = planner.build(replace(FIRST_PLAN, unrolling=STRAIGHT))
+        saves_work = straight.port_bound < _WORTH_ITS_SIZE * min(look.port_bound, rival.port_bound)
+        if saves_work and straight.cycles < _WORTH_ITS_SIZE * min(look.cycles, rival.cycles):
+            return straight
+    return planner.search(effort) if look.port_bound <= rival.cycles else look  # as `generate` prunes its variants
 
 
 def _cycles(timed: Timed) -> float:

@@ -12,7 +12,7 @@ from math import inf
 from typing import Any
 
 from amxgen.codegen.compile import Plan
-from amxgen.codegen.plans import Effort, Timed, smallest_near_best
+from amxgen.codegen.plans import STRAIGHT, Effort, Timed, smallest_near_best
 from amxgen.codegen.prepare.forward import forwarded
 from amxgen.codegen.prepare.roll_up import rolled_up
 from amxgen.codegen.record import Stage
@@ -49,7 +49,7 @@ class _Form:
 
 def rebuild(ledger: Ledger, effort: Effort, budget: Budget, process: SolverProcess) -> None:
     listed, kernel = ledger.best, ledger.planner.kernel
-    if not kernel.body:  # hand-written code that keeps its registers
+    if not kernel.body or listed.plan.unrolling == STRAIGHT:  # retuned code that keeps its registers, or has no loops
         return
 
     def planner_of(source: Kernel) -> SolvingPlanner:
