@@ -15,7 +15,7 @@ def save(path, trace):
     return path
 
 
-def _signature(family, n):
+def signature(family, n):
     """Each array's role and number of elements."""
     padded = -(-n // 32) * 32
     saber = {"out": ("output", 256 * n), "a": ("input", 256 * n * n), "s": ("input", 256 * n)}
@@ -37,7 +37,7 @@ def published_request(folder, family, size, generation, effort=Effort.QUICK):
     program = build_program(family, size, generation)
     arguments = [
         f"{name}:{2 * count}:{role}@{program.arrays[name]:#x}"
-        for name, (role, count) in _signature(family, size).items()
+        for name, (role, count) in signature(family, size).items()
     ]
     constants = []
     for address, lanes in program.constants.items():

@@ -5,10 +5,13 @@ from dataclasses import replace
 import pytest
 
 from amxgen.audit import Status
+from amxgen.codegen.compile import Plan
+from amxgen.codegen.lift import candidates
 from amxgen.codegen.lift.candidates import LIFTED
 from amxgen.codegen.outputs import SHIPPED, Output
-from amxgen.codegen.plans import Effort
+from amxgen.codegen.plans import STRAIGHT, Effort
 from amxgen.codegen.program import CONSTANTS
+from amxgen.codegen.solve import refine
 from amxgen.codegen.tree import items
 from amxgen.errors import CheckError
 from amxgen.isa import Generation
@@ -58,6 +61,15 @@ def test_new_registers_pay_on_the_full_product(tmp_path):
     result = job.retune(published_request(tmp_path, "full_mul", 256, Generation.M1)[1], M3, tmp_path)
     assert result.record.choices == {"registers": LIFTED}
     assert result.record.figures.cycles < 0.97 * result.before
+
+
+def test_code_without_loops_extracts_each_row_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(candidates, "_SURELY_SEARCHED", 0)
+    monkeypatch.setattr(candidates.Planner, "first_look", lambda planner: planner.build(Plan()))
+    monkeypatch.setattr(refine, "BUDGETS", {})
+    result = job.retune(published_request(tmp_path, "full_mul", 160, Generation.M1, Effort.NORMAL)[1], M1, tmp_path)
+    assert result.record.search.plan["unroll_whole"] == STRAIGHT.whole
+    assert result.record.figures.work < 0.9 * result.parts[0].reference.trace.work(Generation.M1)
 
 
 @pytest.mark.parametrize(("name", "suffix"), [("frodo_sample_640", ".c"), ("saber_inner_2", ".S")])
