@@ -1,6 +1,7 @@
 """Runs a user's function and its replacement whole, in Unicorn, and compares what they leave."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from amxgen.machine.call import Call, Ready
 _STACK_IN_USE, _SKEW = 1 << 20, 8
 _INPUTS = ("random", "other random", "all-ones", "zero")
 _RESULT, _SWITCH = "the result", "whether AMX is on"
+_NOT_GIVEN = "a register that no --arg fills; only integers and pointers can be given"
+_REGISTERS = (*(f"x{n}" for n in range(9)), *(f"q{n}" for n in range(8)))
 Outcome = dict[str, bytes]
 
 
@@ -27,7 +30,7 @@ class Subject(NamedTuple):
     def _buffers(self, ready: Ready) -> Iterator[tuple[Buffer, NDArray[np.uint8]]]:
         return ((one, region.data) for one, region in ready.placed if isinstance(one, Buffer))
 
-    def arbitrary(self, ready: Ready) -> dict[str, NDArray[np.uint8]]:
+    def _arbitrary(self, ready: Ready) -> dict[str, NDArray[np.uint8]]:
         """All that a caller does not choose."""
         cpu = ready.cpu
         arbitrary = {
@@ -43,6 +46,9 @@ class Subject(NamedTuple):
                 arbitrary[f"what {one.name} held on entry; describe it as inout, or check its size"] = data[: one.size]
         return arbitrary
 
+    def causes(self) -> list[str]:
+        return [*self._arbitrary(self.call.prepare(self.generation)), _NOT_GIVEN]
+
     def outcome(self, inputs: str, *, disturbed: Collection[str] | None = (), skew: int | None = None) -> Outcome:
         """What is arbitrary is zeros unless it is `disturbed`, which None is all of it."""
         ready = self.call.prepare(self.generation, skew=skew)
@@ -50,8 +56,11 @@ class Subject(NamedTuple):
         for one, data in self._buffers(ready):
             if self.roles[one.name] in ("input", "inout"):
                 data[: one.size] = {"all-ones": 255, "zero": 0}.get(inputs, random.integers(0, 256, one.size))
-        for cause, memory in self.arbitrary(ready).items():
+        for cause, memory in self._arbitrary(ready).items():
             memory[:] = random.integers(0, 256, memory.size) if disturbed is None or cause in disturbed else 0
+        if disturbed is None or _NOT_GIVEN in disturbed:
+            for name in _REGISTERS:
+                ready.cpu[name] = int.from_bytes(random.bytes(16 if name.startswith("q") else 8))
         value, signature = ready.run().result, self.call.function.signature
         outcome = {_SWITCH: bytes([ready.cpu.amx.on])}
         for _, region in ready.placed:
@@ -74,13 +83,18 @@ def undetermined(original: Subject) -> str | None:
     """Names a result that depends on anything but the inputs, and what it depends on."""
     inputs = _INPUTS[0]
     wanted = original.outcome(inputs)
-    if not _difference(wanted, original.outcome(inputs, disturbed=None, skew=0)):
+    moved = original._replace(call=replace(original.call, function=original.call.function.moved()))
+    if not _difference(wanted, moved.outcome(inputs, disturbed=None, skew=0)):
         return None
-    for cause in original.arbitrary(original.call.prepare(original.generation)):
+    for cause in original.causes():
         if what := _difference(wanted, original.outcome(inputs, disturbed=[cause])):
             return f"{what} depends on {cause}"
-    what = _difference(wanted, original.outcome(inputs, skew=0))
-    return f"{what} depends on where the buffers lie" if what else "it depends on memory that it is not given"
+    what = _difference(wanted, moved.outcome(inputs, skew=0))
+    return (
+        f"{what} depends on where the buffers or the program lie"
+        if what
+        else "it depends on memory that it is not given"
+    )
 
 
 def first_mismatch(original: Subject, replacement: Subject, *, any_alignment: bool) -> str | None:

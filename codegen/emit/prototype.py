@@ -50,15 +50,15 @@ def check_has_prototype(call: Call, path: Path) -> None:
         one.kind == "float" for one in (signature.result, *(kind for _, kind in signature.parameters))
     ):
         raise InputError(f"{path}: {name} takes or returns a floating-point number, which retuned code cannot")
-    if signature and signature.result.kind == "other":
-        raise InputError(f"{path}: {name} returns a structure, which retuned code cannot")
+    if signature and (signature.result.kind == "other" or signature.result.size > POINTER_BYTES):
+        raise InputError(f"{path}: {name} returns a structure, a vector or over 64 bits, which retuned code cannot")
     if not re.fullmatch(r"[\w.$]+", call.function.symbol, re.ASCII):
         raise InputError(f"{path}: a wrapper cannot have the name {call.function.symbol!r}")
 
 
 def prototype_of(call: Call) -> Prototype:
     function, arguments = call.function, call.arguments
-    declared = None if function.signature and function.signature.variadic else declared_parameters(function)
+    declared = declared_parameters(function)
     parameters: list[tuple[str, CType]] = []
     for number, (name, kind) in enumerate(list(map(_guessed, arguments)) if declared is None else declared, 1):
         usable = IDENTIFIER.fullmatch(name) and not RESERVED_IN_C.fullmatch(name) and name not in dict(parameters)

@@ -10,6 +10,7 @@ import numpy as np
 from amxgen.codegen.emit.core_code import core_assembly
 from amxgen.codegen.emit.files import template
 from amxgen.codegen.emit.prototype import prototype_of
+from amxgen.codegen.lift.description import Described
 from amxgen.codegen.lift.function import Routine
 from amxgen.codegen.lift.parts import STATE, CoreWork, Cut
 from amxgen.codegen.program import CONSTANTS, execute
@@ -39,6 +40,10 @@ class Wrapper(NamedTuple):
     takes_any_alignment: bool
 
 
+def wrapper_files(name: str) -> list[str]:
+    return [f"{FOLDER}/{name}_wrapper{suffix}" for suffix in (".c", ".h")]
+
+
 def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Record]) -> Wrapper:
     prototype = prototype_of(routine.call)
     pointers = [one.name for one, _, _ in prototype.buffers] + [STATE] * bool(cut.state_bytes)
@@ -52,11 +57,16 @@ def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Reco
     passed = [one for one, _, _ in prototype.buffers if one.buffer.role not in ("scratch", "table")]
     scratch_bytes = max(record.scratch_bytes for record in records) + SLACK_BYTES
     state_bytes = cut.state_bytes and cut.state_bytes + SLACK_BYTES
+    # A vector has 64 bytes, so AMX overruns a smaller buffer that the core kept inside.
+    overrun = [one for one in passed if _overruns(one, needs[one.name], routine)]
+    needs |= {one.name: _Needs() for one in overrun}
     to_align = [one for one in passed if needs[one.name].alignment > 1]
-    copies = to_align if sum(one.size for one in to_align) <= _MOST_COPIED else []
+    trapping = to_align if sum(one.size for one in to_align) > _MOST_COPIED else []
+    copies = [one for one in passed if one in overrun or (one in to_align and not trapping)]
     context = {
         "copies": copies,
-        "trapping": [one for one in to_align if not copies],
+        "overrun": overrun,
+        "trapping": trapping,
         "stack_bytes": scratch_bytes + state_bytes + sum(one.size + SLACK_BYTES for one in copies),
         "name": name,
         "soc": records[0].soc,
@@ -72,8 +82,14 @@ def render_wrapper(name: str, routine: Routine, cut: Cut, records: Sequence[Reco
         "state_bytes": state_bytes,
         "remarks": list(remarks(routine)),
     }
-    files = {f"{FOLDER}/{name}_wrapper{one}": template(f"wrapper{one}.j2").render(context) for one in (".c", ".h")}
-    return Wrapper(files, copies == to_align)
+    files = {file: template(f"wrapper{file[-2:]}.j2").render(context) for file in wrapper_files(name)}
+    return Wrapper(files, not trapping)
+
+
+def _overruns(one: Described, need: _Needs, routine: Routine) -> bool:
+    """Whether the retuned code needs more slack than the original, and the buffer is small enough to copy."""
+    read, written = (max(one.size, routine.extents[one.name, store]) for store in (False, True))
+    return one.size <= _MOST_COPIED and (need.written > written or need.read > max(read, written))
 
 
 def remarks(routine: Routine) -> Iterator[str]:
@@ -82,6 +98,10 @@ def remarks(routine: Routine) -> Iterator[str]:
         yield f"What it reads of {_listed(routine.globals_read)} is built in: changing that later has no effect."
     if routine.globals_written:
         yield f"What the original leaves in {_listed(routine.globals_written)} is not kept."
+    if routine.sets_timing_mode:
+        yield "The original's use of DIT, the core's mode for constant time, is not kept. Set it in the caller."
+    if not routine.call.function.signature:
+        yield "The original has no debug information, so it is taken to return nothing."
 
 
 def _listed(names: Sequence[str]) -> str:

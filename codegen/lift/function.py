@@ -1,6 +1,6 @@
 """Reads a user's function as an original, with all else that a replacement has to know of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -50,6 +50,9 @@ class Routine:
     """The first line of each stretch in which the core computes on data."""
     globals_read: Sequence[str]
     globals_written: Sequence[str]
+    extents: Mapping[tuple[str, bool], int]
+    leftover: str | None
+    sets_timing_mode: bool
 
 
 def read_routine(call: Call, generation: Generation, path: Path) -> Routine:
@@ -79,6 +82,9 @@ def read_routine(call: Call, generation: Generation, path: Path) -> Routine:
         list(dict.fromkeys(found.computing.values())),
         found.globals_touched(store=False),
         found.globals_touched(store=True),
+        found.extents,
+        found.leftover,
+        found.sets_timing_mode,
     )
 
 
@@ -109,7 +115,7 @@ def _survey(call: Call, generation: Generation, path: Path) -> Survey:
 
     found = Survey(Scene(partial(call.prepare, generation)), {})
     if found.changes_constants:
-        found = Survey(Scene(after_one_call), {})
+        found = Survey(Scene(after_one_call), found.data_left())
     if found.scene.journal.fault:
         raise InputError(f"{found.scene.journal.fault}, when it is called a second time")
     return settled(found)

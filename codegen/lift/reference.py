@@ -69,11 +69,15 @@ class Reference:
         """On random memory and registers. The two must be laid out alike."""
         return all(all(map(np.array_equal, self._run(state), other._run(state))) for state in self._states())
 
-    def check_determined(self) -> None:
-        """Raises InputError if an output depends on anything that the calling convention leaves arbitrary."""
+    def check_determined(self, leftover: str | None = None) -> None:
+        """Raises InputError if an output depends on anything that the calling convention leaves arbitrary.
+
+        `leftover` is a better message for when that is the scratch.
+        """
+        scratch = slice(self.bases[SCRATCH], self.bases[CONSTANTS])
         arbitrary = {
             "what X, Y or Z held on entry; start with set if it counts on zeros": slice(self.end, None),
-            "scratch that is read before it is written": slice(self.bases[SCRATCH], self.bases[CONSTANTS]),
+            "scratch that is read before it is written": scratch,
         }
         for buffer in self.buffers:
             place = self.place(buffer)
@@ -88,7 +92,8 @@ class Reference:
                 changed[place] = changed[place][::-1] ^ 0x5A
                 for buffer, one, other in zip(self.outputs, expected, self._run(changed), strict=True):
                     if (differing := np.flatnonzero(one != other)).size:
-                        raise InputError(f"{self._blame(buffer, int(differing[0]))} depends on {cause}")
+                        message = f"{self._blame(buffer, int(differing[0]))} depends on {cause}"
+                        raise InputError(leftover if leftover and place is scratch else message)
 
     def _blame(self, buffer: Buffer, element: int) -> str:
         byte = element * buffer.dtype.width

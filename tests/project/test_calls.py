@@ -165,6 +165,11 @@ def test_only_four_registers_on_an_m3_load_from_any_address(tmp_path):
             loaded(tmp_path, source, ["a:512", top], generation=generation)
 
 
+def test_arguments_that_cannot_be_given_are_named(tmp_path):
+    (note,) = loaded(tmp_path, "void f(float x, long n) { %s }" % (COUNT % "n + (x != 0)"), ["3"]).notes
+    assert note == "the floating-point arguments of f are taken as 0"
+
+
 def test_a_text_trace_takes_no_flags(tmp_path):
     with pytest.raises(InputError, match=r"t\.txt: this is read as a text trace, which takes no other file"):
         load_code(Project(write(tmp_path, {"t.txt": "mac16 0"}), macros=("A",)), Generation.M1)

@@ -132,7 +132,7 @@ def test_a_constant_argument_is_built_in(tmp_path):
         ),
         (
             "char t[64];\nvoid f(char *out, char *a) { OP(LDX, t); OP(STX, out); OP(LDX, a); OP(STX, t); }",
-            "read before",
+            r"f\.c:5: .*this loads what the call before left in t",
         ),
         (
             "char t[256] = {1};\nvoid f(char *out, uint8_t *a) { OP(LDX, a); OP(STX, out);\nout[0] = t[a[0]]; }",
@@ -159,8 +159,20 @@ def test_a_constant_argument_is_built_in(tmp_path):
             " OP(LDX, a); OP(STX, out); }",
             "its calls differ",
         ),
+        (
+            "char t[64]; int f(char *out, char *a) {\n"
+            "OP(LDX, t); OP(STX, out); OP(LDX, a); OP(STX, t); int same = *(long *)out == *(long *)a;\n"
+            "OP(STX, out); return same; }",
+            r"f\.c:5: .*the call before left in t",
+        ),
+        (
+            "volatile int ready; char t[64];\n"
+            "void f(char *out, char *a) { if (!ready) memcpy(t, a, 64), ready = 1;\nOP(LDX, t); OP(STX, out); }",
+            r"f\.c:6: .*the call before left in t",
+        ),
+        ("void f(char *out, char *a) { OP(LDX, calloc(64, 1)); OP(STX, out); }", "memory that is never freed"),
     ],
-    ids=["counter", "state", "lookup", "table", "parts", "pointer", "float", "structure", "registers", "switch"],
+    ids=lambda text: text[-20:],
 )
 def test_what_is_not_sound_is_refused(tmp_path, source, message):
     with pytest.raises(InputError, match=message):

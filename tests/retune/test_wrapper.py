@@ -14,9 +14,11 @@ from amxgen import api, native
 from amxgen.codegen.plans import Effort
 from amxgen.errors import CheckError, InputError
 from amxgen.machine import EMULATOR_SOURCE, MACOS, compile_object
-from amxgen.machine.project import Project
+from amxgen.machine.call import Call
+from amxgen.machine.project import Project, build_function
 from amxgen.models import M1
 from amxgen.workflows import retune as job
+from amxgen.workflows import retune_checks
 from amxgen.workflows.harness import choose_contents, vectors_of
 from amxgen.workflows.subjects import find_specified
 from projects import write
@@ -196,16 +198,36 @@ def test_parts_around_a_sum_and_past_seven_buffers_answer_to_one_name(amxgen, tm
         compile_object(
             tmp_path / "generated/m1/wrappers/dot_wrapper.c", ("-target", "x86_64-linux-gnu", "-DAMXGEN_EMULATE")
         )
+    quick(tmp_path / "generated", (CASES / "frame.c",), ["to:256:output", "from:256:input"], name="dot")
+    assert list(tmp_path.rglob("dot_part*")) == []
+
+
+def test_a_small_buffer_gets_no_slack_that_the_original_did_not_need(tmp_path):
+    source = '#include "op.h"\nvoid f(char *out, int *length, char *a) { OP(LDX, a); OP(STX, out); *length = 64; }'
+    result, header = quick(tmp_path, {"f.c": source}, ["out:64:output", "length:4:output", "a:64:input"])
+    assert "length: output of 4 bytes. Alignment: any. Slack: none." in header
+    main = "struct { int length; char out[64]; } r; char a[64] = {[9] = 7}; void f(char *, int *, char *);\n"
+    main += "int main(void) { f(r.out, &r.length, a); return r.length + r.out[9]; }"
+    files = *write(tmp_path, {"main.c": main}), result.wrapper, tmp_path / "m1/f_retuned.S"
+    call = Call(build_function(Project(files), "main"), (), needs_amx_on=True)
+    assert call.prepare(M1.generation).run().result == 71
+
+
+def test_a_variadic_function_gets_no_wrapper(tmp_path):
+    source = "void f(char *out, ...) { va_list v; va_start(v, out); OP(LDX, va_arg(v, char *)); OP(STX, out); }"
+    project = Project(write(tmp_path, {"f.c": f'#include <stdarg.h>\n#include "op.h"\n{source}'}), (CASES,))
+    result = job.retune(job.Request(project, ["out:64:output", "a:64:input"], effort=Effort.QUICK), M1, tmp_path)
+    assert (result.wrapper, result.notes) == (None, ["there is no wrapper, since f is variadic"])
 
 
 def test_a_wrong_wrapper_is_found_and_nothing_is_written(tmp_path, monkeypatch):
-    def faulty(*arguments, right=job.render_wrapper):
+    def faulty(*arguments, right=retune_checks.render_wrapper):
         wrapper = right(*arguments)
         return wrapper._replace(
             files={name: text.replace("to,\n", "to + 64,\n") for name, text in wrapper.files.items()}
         )
 
-    monkeypatch.setattr(job, "render_wrapper", faulty)
+    monkeypatch.setattr(retune_checks, "render_wrapper", faulty)
     with pytest.raises(CheckError, match="the wrapper differs from copy, so nothing was written"):
         quick(tmp_path, (CASES / "frame.c",), ["to:256:output", "from:256:input"])
     assert list(tmp_path.iterdir()) == []

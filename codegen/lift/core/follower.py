@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from amxgen.codegen.lift.core.origins import BLOCK, LINE, MADE, ON_ENTRY, has_data
-from amxgen.codegen.lift.core.scene import Holds, Scene
+from amxgen.codegen.lift.core.scene import Holds, Scene, place_of
 from amxgen.errors import InputError
 from amxgen.isa import ADDRESS, Generation, Instruction, Opcode, UnsupportedInstruction, decode
 from amxgen.isa.instruction import STORE_OPCODES
@@ -21,7 +21,7 @@ from amxgen.machine.register_use import MEMORY, Routes, Use, register_bytes, use
 
 KNOWN = -1
 """In a register, a byte that is the same on every call."""
-_ZERO_A_BLOCK = 0xD50B7420  # dc zva
+_TIMING_MODE = (0xD5034040, 0xD5034140, 0xD51B42A0, 0xD53B42A0)  # setting and reading DIT
 _CHUNK = 1 << 16
 Event = tuple[int, int, int, int, int]
 
@@ -54,6 +54,7 @@ class Follower:
         self.data: dict[int, list[int]] = {}
         """The origins of each register that holds any data."""
         self.position = self.stretch = self._blocks = 0
+        self.sets_timing_mode = False
         self._read_from: dict[int, tuple[int, int]] = {}  # by register: a position and an address
         self.transfer_bytes = cache(lambda one: _transfer_bytes(one, scene.cpu.amx.generation))
 
@@ -112,7 +113,8 @@ class Follower:
             name = Opcode(opcode).name.lower() if opcode <= max(Opcode) else f"opcode {opcode}"
             what = f"the {'address' if opcode <= Opcode.STZI else 'operand'} of this {name}"
         position, address = next(self._read_from[one] for one in step.use.steers if one in self.data)
-        source = f"{self.scene.name_at(address)} at {self.scene.source(position).short}"
+        self._check_stateless([self.data[one] for one in step.use.steers if one in self.data])
+        source = f"{self.scene.name_at(address)} at {place_of(self.scene.source(position))}"
         advice = "; a table of pointers is described as '[a:64:input,b:64:output]'" * ("address" in what)
         return DependsOnDataError(
             f"{self.scene.quoted(self.position)}: {what} depends on data, which the core reads from {source}. "
@@ -135,14 +137,21 @@ class Follower:
 
     def _unusual(self, step: _Step, events: Sequence[Event]) -> None:
         """Such as an atomic, which may work on anything but data."""
+        if step.word >> 22 == 0xD5000000 >> 22:
+            self._system(step.word)
         reads_data = any(has_data(self.memory.seen(at, size)) for at, _, _, size, store in events if not store)
-        if reads_data or self.data.keys() & step.use.reads or step.word & ~31 == _ZERO_A_BLOCK:
-            raise self.refusal(f"data cannot be followed through the core's instruction {step.word:#010x}")
+        if reads_data or self.data.keys() & step.use.reads:
+            raise self.refusal(f"data cannot be followed through an atomic, or the like ({step.word:#010x})")
         for address, value, _, size, store in events:
             self.on_touch(Touch(address, size, bool(store)))
             if store:
                 self._store(address, value.to_bytes(8, "little")[:size], really=False)
         self._clear(step.use.writes)
+
+    def _system(self, word: int) -> None:
+        if word & ~31 not in _TIMING_MODE:
+            raise self.refusal("the core uses a system register or a cache instruction, which retuned code cannot keep")
+        self.sets_timing_mode = True
 
     def _transfer(self, step: _Step, events: Sequence[Event]) -> None:
         use = step.use
@@ -199,9 +208,11 @@ class Follower:
 
     def _check_stateless(self, operands: Sequence[Sequence[int]]) -> None:
         for origin in {one - ON_ENTRY for origins in operands for one in origins if ON_ENTRY <= one < MADE}:
+            if self.scene.function.image.in_runtime(origin):
+                raise self.refusal("this allocates memory that is never freed, and a retuned function keeps nothing")
             if self.scene.zone_at(origin).holds is Holds.GLOBALS:
                 raise self.refusal(
-                    f"the core computes on what the call before left in {self.scene.name_at(origin)}, "
+                    f"the core works on what the call before left in {self.scene.name_at(origin)}, "
                     "and a retuned function keeps nothing between calls"
                 )
 

@@ -14,6 +14,7 @@ from amxgen.ir.storage import Source
 from amxgen.machine import INSTRUCTION_LIMIT, Region
 from amxgen.machine.arguments import passing
 from amxgen.machine.call import Ready
+from amxgen.machine.image import Line
 from amxgen.machine.journal import Journal, write_journal
 
 _QUOTED = 100
@@ -40,9 +41,18 @@ class Zone(NamedTuple):
         return range(self.region.address, self.region.address + len(self.region.data))
 
 
+def _is_users(line: Line | None) -> bool:
+    return line is not None and "ziglang" not in line.path.parts  # where the standard headers are
+
+
 def source_at(place: str) -> Source:
     path, _, line = place.rpartition(":")
     return Source(path, int(line)) if line.isdigit() else Source(place, 0)
+
+
+def place_of(at: Source) -> str:
+    """Code without lines has a symbol and an offset for its path."""
+    return at.short if at.line else at.path
 
 
 class Scene:
@@ -55,7 +65,9 @@ class Scene:
         image, offsets = self.function.image, self.journal.offsets
         has_lines = image.line(image.address(self.function.symbol)) is not None
         pcs = (self.cpu.base + offset for offset in np.unique(offsets).tolist())
-        theirs = [pc - self.cpu.base for pc in pcs if image.in_runtime(pc) or (has_lines and not image.line(pc))]
+        theirs = [
+            pc - self.cpu.base for pc in pcs if image.in_runtime(pc) or (has_lines and not _is_users(image.line(pc)))
+        ]
         own = np.where(np.isin(offsets, theirs), 0, np.arange(len(offsets), dtype=np.uint32))
         self._own_offsets = offsets[np.maximum.accumulate(own)]
         self._source = cache(lambda pc: source_at(image.place(pc)))

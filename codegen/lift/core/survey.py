@@ -22,6 +22,10 @@ class Survey(Follower):
         """The stretches that compute on data, each with the first line that does."""
         self.kept: dict[int, tuple[int, ...]] = {}
         """Their instructions that meet data, by position, with the registers that each reads."""
+        self.extents: dict[tuple[str, bool], int] = defaultdict(int)
+        """How far into each buffer it loads (False) and stores (True)."""
+        self.leftover: str | None = None
+        """Names the first load of what another call left in a global. Those bytes may well reach no result."""
         self._meeting: dict[int, tuple[int, ...]] = {}
         self._globals: set[Touch] = set()
         self.follow()
@@ -40,6 +44,13 @@ class Survey(Follower):
         """As a function does that sets itself up on its first call."""
         return any(origin < ON_ENTRY for _, _, origin in self.changed_globals())
 
+    def data_left(self) -> dict[int, set[int]]:
+        """The bytes of each line of the globals in which the call leaves data."""
+        left: dict[int, set[int]] = defaultdict(set)
+        for line, byte, origin in self.changed_globals():
+            left[line] |= {byte} if origin >= ON_ENTRY else set()
+        return left
+
     def globals_touched(self, *, store: bool) -> list[str]:
         """Those that it stores to, or those that it loads constants from."""
         image = self.scene.function.image
@@ -52,9 +63,20 @@ class Survey(Follower):
             self.on_touch(touch)
 
     def on_touch(self, touch: Touch) -> None:
-        is_new = touch not in self._globals and self.scene.zone_at(touch.address).holds is Holds.GLOBALS
-        if is_new and (touch.store or min(self.memory.seen(touch.address, touch.size)) < ON_ENTRY):
-            self._globals.add(touch)
+        zone, (address, size, store) = self.scene.zone_at(touch.address), touch
+        if zone.described:
+            key = zone.described.name, store
+            self.extents[key] = max(self.extents[key], address + size - zone.region.address)
+        if zone.holds is Holds.GLOBALS:
+            origins = () if store else self.memory.seen(address, size)
+            if store or min(origins) < ON_ENTRY:
+                self._globals.add(touch)
+            left = next((one - ON_ENTRY for one in origins if one - ON_ENTRY in zone.addresses), None)
+            if left and not self.leftover:
+                self.leftover = (
+                    f"{self.scene.quoted(self.position)}: this loads what the call before left in "
+                    f"{self.scene.name_at(left)}, and a retuned function keeps nothing between calls"
+                )
 
     def on_data(self, word: int, touch: Touch | None, *, computes: bool) -> None:
         use = use_of(word)
@@ -72,7 +94,7 @@ class Survey(Follower):
 
 def settled(survey: Survey) -> Survey:
     """What a call changes in a global, the next call finds there. So it is surveyed again with those bytes as data."""
-    changing: dict[int, set[int]] = defaultdict(set)
+    changing = defaultdict(set, {line: set(known) for line, known in survey.changing.items()})
     while new := [(line, byte) for line, byte, _ in survey.changed_globals() if byte not in changing[line]]:
         for line, byte in new:
             changing[line].add(byte)

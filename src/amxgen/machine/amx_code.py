@@ -21,7 +21,7 @@ from amxgen.machine.arguments import (
     Integer,
     check_arguments,
     declared_parameters,
-    guessed_widths,
+    guesses,
     parse_arguments,
 )
 from amxgen.machine.call import Call, MissingSymbol, Ready
@@ -176,7 +176,7 @@ def _needs_more_arguments(call: Call, run: Run, generation: Generation) -> bool:
 
 def _code_of(run: Run, call: Call, notes: Sequence[str]) -> AmxCode:
     place = cache(call.function.image.place)
-    notes = (*call.function.notes, *guessed_widths(call.function, call.arguments), *notes)
+    notes = (*call.function.notes, *guesses(call.function, call.arguments), *notes)
     return AmxCode(
         run.trace, lambda i: place(int(run.pcs[i])), call, lambda i: place(int(run.core_store_pcs[i])), notes
     )

@@ -111,9 +111,13 @@ def walk(arguments: Iterable[Argument]) -> Iterator[Argument]:
             yield from walk(argument.entries)
 
 
+def _takes_several(kind: CType) -> bool:
+    return kind.kind == "other" or (kind.kind == "integer" and kind.size > POINTER_BYTES)
+
+
 def declared_parameters(function: Function) -> list[tuple[str, CType]] | None:
     """Those that take one `--arg` each. None if that is not known, as when a structure is passed by value."""
-    if not function.signature or any(one.kind == "other" for _, one in function.signature.parameters):
+    if not function.signature or any(_takes_several(one) for _, one in function.signature.parameters):
         return None
     return [(name, one) for name, one in function.signature.parameters if one.kind != "float"]
 
@@ -147,10 +151,13 @@ def passing(function: Function, arguments: Sequence[Argument], values: Sequence[
     return Passing(list(values[:in_registers]), stack)
 
 
-def guessed_widths(function: Function, arguments: Sequence[Argument]) -> list[str]:
-    """A warning, if an integer's size decides where the next argument lies and nothing states it."""
-    stacked = arguments[REGISTER_ARGUMENTS:]
-    integers = [one for one in stacked if isinstance(one, Integer)]
+def guesses(function: Function, arguments: Sequence[Argument]) -> Iterator[str]:
+    """A warning for each thing about the arguments that nothing states."""
+    integers = [one for one in arguments[REGISTER_ARGUMENTS:] if isinstance(one, Integer)]
     if function.mach_o and not function.signature and len(integers) > 1 and any(not one.width for one in integers):
-        return [f"{function.name} has no prototype, so its integers on the stack get 64 bits; write N:i32 for an int"]
-    return []
+        yield f"{function.name} has no prototype, so its integers on the stack get 64 bits; write N:i32 for an int"
+    kinds = {one.kind for _, one in function.signature.parameters} if function.signature else set()
+    if "float" in kinds:
+        yield f"the floating-point arguments of {function.name} are taken as 0"
+    if "other" in kinds:
+        yield f"{function.name} takes a structure or a vector by value, so each --arg stands for one general register"

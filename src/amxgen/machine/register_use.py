@@ -121,8 +121,8 @@ def _branch_or_system(w: _Word) -> Use:
         return Use(writes=(LINK,) * w(21), steers=_x(w.n) or (LINK,))
     if w(5, 27) in (0xD53B4200 >> 5, 0xD51B4200 >> 5):  # to and from the flags
         return Use(_flags(), _x(w.d)) if w(21) else Use(_x(w.d), _flags())
-    if w(20, 12) == 0xD53:  # any other system register
-        return Use(writes=_x(w.d))
+    if w(20, 12) == 0xD53:  # any other system register, of which only the thread's address is always the same
+        return Use(writes=_x(w.d), known=w.word & ~63 == 0xD53BD040)
     if w(19, 13) == 0xD500 >> 3 and w(12, 4) != 4:  # hints and barriers
         return Use()
     return Use(_x(w.d) + _flags(w(12, 4) == 4 and w(5, 3) < 3 and not w(16, 3)), known=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from amxgen.codegen.emit.wrapper import remarks
+from amxgen.codegen.lift.core.scene import place_of
 from amxgen.codegen.record import Record
 from amxgen.ir.storage import Source
 from amxgen.report.borrowed import borrowed_notes
@@ -65,7 +66,7 @@ def _candidates(records: Sequence[Record]) -> str:
 
 def _places(places: Sequence[Source]) -> str:
     more = f" and {len(places) - _PLACES_SHOWN} more" * (len(places) > _PLACES_SHOWN)
-    return ", ".join(one.short for one in places[:_PLACES_SHOWN]) + more
+    return ", ".join(place_of(one) for one in places[:_PLACES_SHOWN]) + more
 
 
 def _about_the_core(result: Retuned) -> Iterator[str]:
@@ -100,8 +101,8 @@ def as_json(result: Retuned) -> str:
         "modelled": record.figures.model_dump(mode="json"),
         "parts": parts,
         "split_forms": result.split_forms,
-        "core_copies": [one.short for one in routine.copies] if routine else [],
-        "core_computes": [one.short for one in routine.computations] if routine else [],
+        "core_copies": list(map(place_of, routine.copies)) if routine else [],
+        "core_computes": list(map(place_of, routine.computations)) if routine else [],
         "globals_built_in": routine.globals_read if routine else [],
         "globals_not_kept": routine.globals_written if routine else [],
         "equivalence": {"status": result.proof.status, "detail": result.proof.detail},

@@ -1,10 +1,13 @@
 """Lets the checks take a retuned kernel by name: its stored original stands in for clean source."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from amxgen.codegen.emit.files import SUFFIXES
+from amxgen.codegen.emit.wrapper import wrapper_files
 from amxgen.codegen.lift.stored import SUFFIX, StoredOriginal, file_digests, read_original
 from amxgen.codegen.outputs import Output, outputs_in
 from amxgen.errors import InputError
@@ -58,3 +61,13 @@ def originals_named(name: str, directory: Path) -> list[Original]:
     wanted, outputs = name.strip().lower(), outputs_in(directory) if directory.is_dir() else []
     near = (Original(one) for one in outputs if one.name.lower().startswith(wanted) and has_original(one))
     return [one for one in near if one.name.lower() == wanted or one.stored.routine.lower() == wanted]
+
+
+def earlier_files(name: str, folder: Path) -> list[Path]:
+    """What `retune` has written for this name in one SoC's folder."""
+    kernels = []
+    for path in folder.glob(f"{name}*{SUFFIX}"):
+        with suppress(InputError):  # a damaged one says nothing of whose it is
+            kernels += [path.name.removesuffix(SUFFIX)] * (read_original(path).routine == name)
+    wrappers = (folder / file for file in wrapper_files(name) if kernels)
+    return [*(folder / f"{kernel}{suffix}" for kernel in kernels for suffix in (*SUFFIXES, SUFFIX)), *wrappers]

@@ -3,15 +3,13 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from amxgen.audit import Finding
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.emit.names import check_name
 from amxgen.codegen.emit.prototype import check_has_prototype
-from amxgen.codegen.emit.wrapper import render_wrapper
 from amxgen.codegen.lift import stored
 from amxgen.codegen.lift.description import (
     Described,
@@ -23,12 +21,12 @@ from amxgen.codegen.lift.description import (
 )
 from amxgen.codegen.lift.function import Routine, read_routine
 from amxgen.codegen.lift.original import Original, from_text
-from amxgen.codegen.lift.parts import Cut, Part, cut
+from amxgen.codegen.lift.parts import Part, cut
 from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record
 from amxgen.dsl.builder import IDENTIFIER, MAX_ARGUMENTS
-from amxgen.errors import CheckError, InputError, ToolError
+from amxgen.errors import InputError
 from amxgen.files import writable, write_whole
 from amxgen.ir.storage import Source
 from amxgen.isa import Generation, Opcode, same_on
@@ -36,9 +34,9 @@ from amxgen.machine.amx_code import is_text_trace
 from amxgen.machine.call import Call
 from amxgen.machine.project import Project, build_function
 from amxgen.models import Model, simulate
-from amxgen.native import BuildError
-from amxgen.selftest.drop_in import Subject, first_mismatch, undetermined
 from amxgen.workflows.catalogue import is_catalogued
+from amxgen.workflows.originals import earlier_files
+from amxgen.workflows.retune_checks import check_determined, checked_wrapper, why_no_wrapper
 from amxgen.workflows.retune_part import RetunedPart, retune_part
 
 _LONGEST_STEM = 48
@@ -148,31 +146,19 @@ def retune(request: Request, model: Model, out: Path, progress: Callable[[str], 
     stages = cut(original, at)
     if not any(line.instruction.opcode != Opcode.SET_CLR for part in stages.parts for line in part.written.lines):
         raise InputError(f"{request.path}: there is nothing to retune, since no AMX instruction does anything")
-    for written, buffers in stages.parts:
-        Reference(written, buffers).check_determined()
-    if routine and (cause := undetermined(_subject(routine.call, request.written_for))):
-        raise InputError(f"{request.path}: in {routine.call.function.name}, {cause}")
+    check_determined(stages, routine, request.written_for, request.path)
 
     parts = _retune_parts(request, name, routine, stages.parts, model, progress)
-    texts = {file: text for part in parts for file, text in render(part.record).items()}
-    wrapper = _wrapper(request, name, routine, stages, parts, texts) if routine else {}
-    sources = routine.call.function.sources if routine else request.project.files
-    read_from = {writable(str(_shown(Path(path)))): digest for path, digest in stored.file_digests(sources).items()}
-    digests = {file: stored.text_digest(text) for file, text in wrapper.items()}
-    for part in parts:
-        texts[part.record.kernel + stored.SUFFIX] = stored.StoredOriginal.of(
-            part.reference, name, read_from, digests
-        ).text()
-    files = {out / model.name / file: text for file, text in (texts | wrapper).items()}
-    for source in sources:
-        if any(path.exists() and path.samefile(source) for path in files):
-            raise InputError(f"{source}: the result would replace this file; give another --name or --out")
-    write_whole(files)
     notes = [*(routine.code.notes if routine else ()), *(note for part in parts for note in part.record.search.notes)]
-    if routine and not wrapper:
-        notes.append("there is no wrapper, since the kernel itself has the original's name")
+    records, wrapper = [part.record for part in parts], {}
+    if routine and (reason := why_no_wrapper(routine, records)):
+        notes.append(f"there is no wrapper, since {reason}")
+    elif routine:
+        wrapper = checked_wrapper(name, routine, request.written_for, stages, records)
+    sources = routine.call.function.sources if routine else request.project.files
+    files = _write(out / model.name, name, parts, wrapper, sources)
     first = next((out / model.name / file for file in wrapper), None)
-    result = Retuned(name, parts, routine, _as_it_ran(routine, request.written_for, model), list(files), first, notes)
+    result = Retuned(name, parts, routine, _as_it_ran(routine, request.written_for, model), files, first, notes)
     if result.after > result.baseline + 1:
         notes.append("the result takes more modelled cycles than the original, since AMX now also moves its data")
     return result
@@ -227,30 +213,23 @@ def _retune_parts(
     return results
 
 
-def _subject(call: Call, generation: Generation) -> Subject:
-    return Subject(call, generation, {one.name: one.buffer.role for one in described_in(call.arguments)})
-
-
-def _wrapper(
-    request: Request, name: str, routine: Routine, stages: Cut, parts: Sequence[RetunedPart], kernels: dict[str, str]
-) -> dict[str, str]:
-    """Its files. Raises CheckError unless, built for a Mac with the kernels, it does what the original does."""
-    records, call = [part.record for part in parts], routine.call
-    if call.function.symbol.removesuffix("_raw") in (f"amx_{one.kernel}_{one.soc}" for one in records):
-        return {}
-    wrapper, any_alignment = render_wrapper(name, routine, stages, records)
-    with TemporaryDirectory(prefix="amxgen-") as folder:
-        write_whole({Path(folder, file): text for file, text in (kernels | wrapper).items()})
-        files = tuple(Path(folder, file) for file in (next(iter(wrapper)), *(f"{one.kernel}.S" for one in records)))
-        try:
-            function = build_function(Project(files), call.function.symbol)
-        except BuildError as error:
-            raise ToolError(f"the wrapper of {call.function.name} does not build: {error}") from None
-        replacement = replace(call, function=function, setup=(), needs_amx_on=routine.on_at_entry)
-        subjects = _subject(call, request.written_for), _subject(replacement, records[0].chip)
-        if cause := first_mismatch(*subjects, any_alignment=any_alignment):
-            raise CheckError(f"the wrapper differs from {call.function.name}, so nothing was written: {cause}")
-    return wrapper
+def _write(
+    folder: Path, name: str, parts: Sequence[RetunedPart], wrapper: dict[str, str], sources: Sequence[Path]
+) -> list[Path]:
+    """In place of all that was retuned there under this name."""
+    read_from = {writable(str(_shown(Path(path)))): digest for path, digest in stored.file_digests(sources).items()}
+    digests, texts = {file: stored.text_digest(text) for file, text in wrapper.items()}, dict[str, str]()
+    for part in parts:
+        original = stored.StoredOriginal.of(part.reference, name, read_from, digests)
+        texts |= render(part.record) | {part.record.kernel + stored.SUFFIX: original.text()}
+    files, earlier = {folder / file: text for file, text in (texts | wrapper).items()}, earlier_files(name, folder)
+    for source in sources:
+        if any(path.exists() and path.samefile(source) for path in (*files, *earlier)):
+            raise InputError(f"{source}: the result would replace this file; give another --name or --out")
+    write_whole(files)
+    for path in set(earlier) - set(files):
+        path.unlink(missing_ok=True)
+    return list(files)
 
 
 def _as_it_ran(routine: Routine | None, written_for: Generation, model: Model) -> float | None:

@@ -57,6 +57,8 @@ def find_subjects(references: Sequence[str], directory: Path) -> list[Subject]:
     for reference in references:
         if known := generated.get(reference.strip().lower()):
             found.append(known)
+        elif parts := originals_named(reference, directory):
+            found += [Subject(one.name, None) for one in parts]
         else:
             found += [Subject(one.name, reference_to(one)) for one in find_kernels([reference])]
     return list(dict.fromkeys(found))
@@ -75,6 +77,9 @@ def find_sources(references: Sequence[str], directory: Path) -> list[Definition]
     for subject in subjects_in(directory) if named and directory.is_dir() else ():
         if subject.name.lower() in named and not subject.reference:
             raise InputError(without_source(subject.name, directory))
+    for name in (name for name in named if directory.is_dir() and not is_catalogued(name)):
+        if parts := originals_named(name, directory):
+            raise InputError(f"{name} was retuned in parts, which have no clean source; the first is {parts[0].name}")
     return find_kernels(references)
 
 

@@ -56,7 +56,7 @@ class Function:
     notes: tuple[str, ...]
     """Warnings for the user, of one line each."""
 
-    def __init__(self, parts: _Parts, symbol: str | None) -> None:
+    def __init__(self, parts: _Parts, symbol: str | None, free_pages: int = 0) -> None:
         groups = [Group([file for built in parts.named.values() for file in built.objects], strict=True)]
         groups += [Group(built.objects, strict=False) for built in parts.whole.values()]
         root = choose_function([file for group in groups for file in group.objects], symbol, parts.where)
@@ -64,7 +64,7 @@ class Function:
         resolution = Resolution([*groups, Group(runtime, strict=True)], root.file)
         self._parts, self._clashes, self.symbol = parts, resolution.clashes, root.symbol.name
         self._refuse_clash(self.symbol)
-        self.image = LinkedImage(Layout(resolution), runtime)
+        self.image = LinkedImage(Layout(resolution, free_pages), runtime)
         self.name, self.mach_o = name_parts(self.symbol)[-1], resolution.definitions[self.symbol].file.mach_o
         self.sources = tuple(dict.fromkeys(file.path for file in resolution.objects if file not in runtime))
         builds = (*parts.named.values(), *parts.whole.values())
@@ -74,6 +74,10 @@ class Function:
     def signature(self) -> Signature | None:
         """None for assembly, and for an object without debug information."""
         return self.image.signature(self.symbol)
+
+    def moved(self) -> "Function":
+        """The same at other addresses, as on another run of the program."""
+        return Function(self._parts, self.symbol, free_pages=3)
 
     def supplying(self, missing: str) -> "Function | None":
         """The same, linked also with the database's target that defines a missing symbol, if there is one.

@@ -29,7 +29,7 @@ class Placed(NamedTuple):
 class Layout:
     """The linked program. A reference to an undefined symbol faults only when it is followed."""
 
-    def __init__(self, resolution: Resolution) -> None:
+    def __init__(self, resolution: Resolution, free_pages: int = 0) -> None:
         self.resolution = resolution
         self._meanings = {file: list(map(resolution.meaning, file.symbols)) for file in resolution.objects}
         sections = list(self._loaded_sections())
@@ -47,7 +47,9 @@ class Layout:
         self._landings = {name: 4 * index for index, name in enumerate(dict.fromkeys(branched))}
         self._landing = Section("traps", Kind.CODE, 4 * len(self._landings), 4)
 
-        self.placed = list(_placed([(self._table, None), *sections, (self._landing, None)]))
+        self.placed = list(
+            _placed([(self._table, None), *sections, (self._landing, None)], IMAGE_BASE + _PAGE * free_pages)
+        )
         self._addresses = {one.section: one.address for one in self.placed}
         self._traps = {self._addresses[self._landing] + offset: name for name, offset in self._landings.items()}
         self._contents = {section: self.relocated(file, section) for section, file in sections}
@@ -124,9 +126,8 @@ def _is_conditional(relocation: Relocation) -> bool:
     return relocation.form.field in (Field.CONDITIONAL, Field.TEST)
 
 
-def _placed(sections: list[tuple[Section, ObjectFile | None]]) -> Iterator[Placed]:
+def _placed(sections: list[tuple[Section, ObjectFile | None]], address: int) -> Iterator[Placed]:
     """By kind, with zero-fill last, and with an unmapped page between kinds."""
-    address = IMAGE_BASE
     for kind in _LOADED:
         members, start = [pair for pair in sections if pair[0].kind is kind], address
         for section, file in sorted(members, key=lambda pair: kind is Kind.DATA and not pair[0].content):
