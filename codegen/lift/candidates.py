@@ -23,6 +23,7 @@ from amxgen.models import Model, simulate
 LIFTED, PINNED = "reassigned", "as written"
 _WORTH_ITS_SIZE = 0.97  # past the code limit, a candidate must beat a smaller one by this much
 _MOST_GROWTH = 4
+_WORTH_NO_SEARCH = 0.92  # of the work
 _SURELY_SEARCHED, _LONGEST_STRAIGHT = 2200, 10_000  # instructions; the most fill about half an M1's instruction cache
 
 
@@ -73,12 +74,16 @@ def _best_lifted(planner: Planner, rival: Timed, effort: Effort) -> Timed:
     The search stays within the limit on code, so longer code is tried that way apart from it.
     """
     look = planner.first_look()
-    if effort is not Effort.QUICK and _SURELY_SEARCHED < len(look.trace) <= _LONGEST_STRAIGHT:
-        straight = planner.build(replace(FIRST_PLAN, unrolling=STRAIGHT))
-        saves_work = straight.port_bound < _WORTH_ITS_SIZE * min(look.port_bound, rival.port_bound)
-        if saves_work and straight.cycles < _WORTH_ITS_SIZE * min(look.cycles, rival.cycles):
-            return straight
-    return planner.search(effort) if look.port_bound <= rival.cycles else look  # as `generate` prunes its variants
+    is_tried = effort is not Effort.QUICK and len(look.trace) <= _LONGEST_STRAIGHT
+    straight = planner.build(replace(FIRST_PLAN, unrolling=STRAIGHT)) if is_tried else look
+
+    def saves(share: float, *others: Timed) -> bool:
+        return all(straight.port_bound < share * one.port_bound and straight.cycles < one.cycles for one in others)
+
+    if len(look.trace) > _SURELY_SEARCHED and saves(_WORTH_NO_SEARCH, look, rival):
+        return straight
+    best = planner.search(effort) if look.port_bound <= rival.cycles else look  # as `generate` prunes its variants
+    return straight if saves(_WORTH_ITS_SIZE, best) and straight.cycles < _WORTH_ITS_SIZE * best.cycles else best
 
 
 def _cycles(timed: Timed) -> float:
