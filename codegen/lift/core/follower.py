@@ -17,7 +17,7 @@ from amxgen.errors import InputError
 from amxgen.isa import ADDRESS, Generation, Instruction, Opcode, UnsupportedInstruction, decode
 from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.machine.byte_routes import routes_of
-from amxgen.machine.register_use import MEMORY, Routes, Use, register_bytes, use_of
+from amxgen.machine.register_use import MEMORY, Routes, Use, is_amx, register_bytes, use_of
 
 KNOWN = -1
 """In a register, a byte that is the same on every call."""
@@ -95,7 +95,7 @@ class Follower:
                 event = next(events, last)
             if not is_clear(step.use.steers):
                 raise self._steered(step)
-            if step.word >> 10 == 0x00201000 >> 10:
+            if is_amx(step.word):
                 self._amx(Instruction(step.word >> 5 & 31, own[0][1]))
             elif not step.use.known:
                 self._unusual(step, own)
@@ -109,7 +109,7 @@ class Follower:
 
     def _steered(self, step: _Step) -> DependsOnDataError:
         what, opcode = "this address" if step.use.size else "this branch", step.word >> 5 & 31
-        if step.word >> 10 == 0x00201000 >> 10:
+        if is_amx(step.word):
             name = Opcode(opcode).name.lower() if opcode <= max(Opcode) else f"opcode {opcode}"
             what = f"the {'address' if opcode <= Opcode.STZI else 'operand'} of this {name}"
         position, address = next(self._read_from[one] for one in step.use.steers if one in self.data)

@@ -30,6 +30,10 @@ class Use(NamedTuple):
     """If not, such as for an atomic, it must not meet data."""
 
 
+def is_amx(word: int) -> bool:
+    return word >> 10 == 0x00201000 >> 10
+
+
 def register_name(register: int) -> str:
     return (
         "nzcv"
@@ -74,7 +78,7 @@ def _flags(used: object = True) -> tuple[int, ...]:
 @lru_cache(maxsize=1 << 16)
 def use_of(word: int) -> Use:
     w = _Word(word)
-    if word >> 10 == 0x00201000 >> 10:  # AMX
+    if is_amx(word):
         return Use(steers=() if w.n == 17 else _x(w.d))
     if w(26, 3) == 4:
         return _immediate(w)
