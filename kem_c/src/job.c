@@ -1,4 +1,4 @@
-/* Buffers cut from the thread's arena, and the wiping that ends every operation. */
+/* Buffers cut from a borrowed arena, and the wiping that ends every operation. */
 #include "job.h"
 
 #include "secret.h"
@@ -18,7 +18,7 @@ enum { STACK_BYTES = 65536 };
 #endif
 
 bool amxkem_start(struct job *job, const struct kernels *kernels) {
-    *job = (struct job){.kernels = kernels, .arena = amxkem_thread_arena()};
+    *job = (struct job){.kernels = kernels, .arena = amxkem_borrow_arena()};
     if (!job->arena) return false;
     ASAN_POISON_MEMORY_REGION(job->arena, ARENA_BYTES);
     job->had_independent_timing = amxkem_set_independent_timing(true);
@@ -49,6 +49,7 @@ static __attribute__((noinline)) void wipe_stack(void) {
 void amxkem_finish(struct job *job) {
     for (size_t i = 0; i < job->secret_count; i++) wipe(job->secrets[i].start, job->secrets[i].bytes);
     ASAN_UNPOISON_MEMORY_REGION(job->arena, ARENA_BYTES);
+    amxkem_return_arena(job->arena);
     wipe_stack();
     amxkem_set_independent_timing(job->had_independent_timing);
 }

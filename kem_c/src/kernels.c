@@ -18,6 +18,14 @@ static const struct kernels PORTABLE = {
     .frodo = {PORTABLE_FRODO(640), PORTABLE_FRODO(976), PORTABLE_FRODO(1344)},
 };
 
+/* A universal build has one set of macros, and the kernels are only in its arm64 half. */
+#if !defined(__aarch64__) && !defined(AMXGEN_EMULATE)
+#undef AMXKEM_WITH_M1
+#undef AMXKEM_WITH_M2
+#undef AMXKEM_WITH_M3
+#undef AMXKEM_WITH_M4
+#endif
+
 #if defined(AMXKEM_WITH_M1) || defined(AMXKEM_WITH_M2) || defined(AMXKEM_WITH_M3) || defined(AMXKEM_WITH_M4)
 
 #define PASTE(a, b, c) a##b##c

@@ -76,7 +76,9 @@ static void unmap_arena(void *arena) { munmap(arena, ARENA_BYTES); }
 static void make_arena_key(void) { has_arena_key = pthread_key_create(&arena_key, unmap_arena) == 0; }
 
 /* Kept between operations: fresh pages would cost more in faults than a whole Saber encapsulation. */
-uint8_t *amxkem_thread_arena(void) {
+void amxkem_return_arena(uint8_t *arena) { (void)arena; }
+
+uint8_t *amxkem_borrow_arena(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_arena_key);
     if (!has_arena_key) return NULL;

@@ -23,8 +23,9 @@ struct settings {
 struct chip amxkem_chip(void);
 struct settings *amxkem_thread_settings(void); /* zero at first */
 
-/* ARENA_BYTES of pages, zero at first, that belong to the calling thread until it ends. NULL if there are none. */
-uint8_t *amxkem_thread_arena(void);
+/* ARENA_BYTES of whole pages, which are the caller's alone until it returns them. NULL if there are none. */
+uint8_t *amxkem_borrow_arena(void);
+void amxkem_return_arena(uint8_t *arena);
 
 amxkem_random_source amxkem_system_random;
 

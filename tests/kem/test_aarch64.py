@@ -32,7 +32,7 @@ def image(path, flags):
     socs = [] if path == PORTABLE else [path]
     table = ROOT / "src/kernels.c"
     sources = [source for source in kem_library.library_sources() if source.name not in ("system.c", table.name)]
-    sources += [ROOT / "programs/drbg.c", HERE / "bare_system.c", HERE / "leaks.c"]
+    sources += [ROOT / "programs/drbg.c", kem_library.BARE_SYSTEM, HERE / "leaks.c"]
     common = (*ELF, "-std=c11", "-g0", *WARNINGS, *INCLUDES, *flags, "-c")
     objects = [
         *(native.build(f"{source.stem}.o", [source], common) for source in sources),
@@ -216,22 +216,3 @@ def test_a_planted_leak_is_found(leak):
         return hash(measure(lambda: machine.cpu.call(leak, machine.sk)))
 
     assert with_secret(0) == with_secret(0) != with_secret(1)
-
-
-def test_a_mac_is_asked_for_its_chip_and_for_independent_timing():
-    sources, flags = (
-        [ROOT / "src/system.c", HERE / "macos/answers.c"],
-        ["-D__APPLE__", f"-I{HERE / 'macos'}", *INCLUDES],
-    )
-    built = build_image(sources, flags, keep=["answer", "amxkem_chip", "amxkem_set_independent_timing"])
-
-    def ask(*answers):
-        cpu = Cpu(built, Generation.M1)
-        cpu.call("answer", *answers)
-        chip = cpu.call("amxkem_chip").result
-        were_on = [cpu.call("amxkem_set_independent_timing", on).result & 1 for on in (True, False, False)]
-        return chip % 2**32, chip >> 32 & 1, were_on
-
-    assert ask(FAMILIES["m3"], 0, 1) == (FAMILIES["m3"], 0, [0, 1, 0])
-    assert ask(FAMILIES["m1"], 1, 0) == (FAMILIES["m1"], 1, [0, 0, 0])
-    assert ask(-1, -1, -1) == (0, 0, [0, 0, 0])

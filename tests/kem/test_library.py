@@ -142,7 +142,7 @@ def bare_library(folder, valid_on):
     """Built as for a real chip, but with stand-ins for the kernels and the system."""
     table = ROOT / "src/kernels.c"
     rest = [source for source in kem_library.library_sources() if source.name not in ("system.c", table.name)]
-    objects = kem_library.host_objects([*rest, HERE / "bare_system.c", HERE / "stand_in_kernels.c"], INCLUDES)
+    objects = kem_library.host_objects([*rest, kem_library.BARE_SYSTEM, HERE / "stand_in_kernels.c"], INCLUDES)
     flags = *INCLUDES, *write_stand_in_headers(folder, valid_on)
     native.zig("cc", *native.HOST, "-shared", *flags, table, *objects, "-o", folder / "bare.so")
     return ctypes.CDLL(folder / "bare.so")

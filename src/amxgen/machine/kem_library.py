@@ -20,6 +20,8 @@ PORTABLE = "portable"
 SOCS = ("m1", "m2", "m3", "m4")
 PATHS = ("m1", "m3", PORTABLE)
 """Those whose code is shipped."""
+BARE_SYSTEM = Path(__file__).with_name("kem_bare_system.c")
+"""Stands in for src/system.c where there is no operating system."""
 INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
 EMULATED = ("-DAMXGEN_EMULATE", f"-I{EMULATOR_SOURCE.parent}")
 

@@ -1,4 +1,4 @@
-/* system.h with no system beneath it: the test supplies the chip, the arena and the random bytes. */
+/* kem_c's system.h with no system beneath it: the caller supplies the chip, the arena and the random bytes. */
 #include <string.h>
 
 #include "system.h"
@@ -16,7 +16,9 @@ struct chip amxkem_chip(void) { return chip; }
 
 struct settings *amxkem_thread_settings(void) { return &settings; }
 
-uint8_t *amxkem_thread_arena(void) { return arena; }
+uint8_t *amxkem_borrow_arena(void) { return arena; }
+
+void amxkem_return_arena(uint8_t *borrowed) { (void)borrowed; }
 
 int amxkem_system_random(void *context, uint8_t *out, size_t bytes) {
     (void)context;
