@@ -19,7 +19,7 @@ static const struct kernels PORTABLE = {
 };
 
 /* A universal build has one set of macros, and the kernels are only in its arm64 half. */
-#if !defined(__aarch64__) && !defined(AMXGEN_EMULATE)
+#if defined(__APPLE__) && !defined(__aarch64__) && !defined(AMXGEN_EMULATE)
 #undef AMXKEM_WITH_M1
 #undef AMXKEM_WITH_M2
 #undef AMXKEM_WITH_M3

@@ -17,21 +17,21 @@ static void require(int condition, const char *promise) {
     abort();
 }
 
-/* The arena starts on a page of the Mac's size only on a Mac, so pages are counted from the output's start. */
-static intptr_t page(const void *byte, const void *output) {
-    return ((intptr_t)byte - (intptr_t)output + ARENA_BYTES) / PAGE_BYTES;
+/* The arena starts on a page of the Mac's size only on a Mac, so pages are counted from the scratch. */
+static intptr_t page(const void *byte, const void *scratch) {
+    return ((intptr_t)byte - (intptr_t)scratch + ARENA_BYTES) / PAGE_BYTES;
 }
 
 /* The output comes first and the scratch last. */
 static void abuse(const struct buffer *buffers, size_t count) {
-    const void *output = buffers[0].start;
+    const void *scratch = buffers[count - 1].start;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *start = buffers[i].start, *last = start + 2 * buffers[i].values + SLACK_BYTES - 1;
         (void)*(const volatile uint8_t *)last;
         require((uintptr_t)start % 128 == 0, "be aligned");
         for (size_t j = 0; j < count; j++)
-            require(i == j || page(buffers[j].start, output) < page(start, output) ||
-                        page(buffers[j].start, output) > page(last, output),
+            require(i == j || page(buffers[j].start, scratch) < page(start, scratch) ||
+                        page(buffers[j].start, scratch) > page(last, scratch),
                     "share no page");
     }
     memset((uint16_t *)buffers[0].start + buffers[0].values, 0xa5, SLACK_BYTES);
