@@ -11,81 +11,34 @@ from unicorn.unicorn_py3.unicorn import uclib
 
 from amxgen import native
 from amxgen.codegen.outputs import SHIPPED
-from amxgen.isa import Generation
-from amxgen.machine import ELF, Cpu, build_image, kem_library
-from amxgen.machine.kem_library import INCLUDES, PORTABLE, ROOT
+from amxgen.machine import kem_library, kem_machine
+from amxgen.machine.kem_library import PORTABLE
 from amxgen.selftest import known_answers as kat
 from building import WARNINGS
-from kem.support import HERE, NAMES, OK, PATH_NUMBERS
+from kem.support import HERE, NAMES, PATH_NUMBERS
 
-FAMILIES = {"m1": 0x1B588BB3, "m3": 0xFA33415E, PORTABLE: 0}
 SMALL = [name for name in NAMES if "frodo" not in name]
 WITHOUT_CRYPTO = ("-O2", "-mcpu=generic")
-ENTRIES = (
-    *(f"amxkem_{name}" for name in ("keypair", "enc", "dec", "enc4", "dec4", "scheme_at", "use_random", "path_in_use")),
-    *("pretend_chip", "supply", "drbg_seed", "drbg_generate", "leak_by_branch", "leak_by_address", "leak_on_stack"),
-)
+LEAKS = "leak_by_branch", "leak_by_address", "leak_on_stack"
 
 
 @cache
 def image(path, flags):
-    socs = [] if path == PORTABLE else [path]
-    table = ROOT / "src/kernels.c"
-    sources = [source for source in kem_library.library_sources() if source.name not in ("system.c", table.name)]
-    sources += [ROOT / "programs/drbg.c", kem_library.BARE_SYSTEM, HERE / "leaks.c"]
-    common = (*ELF, "-std=c11", "-g0", *WARNINGS, *INCLUDES, *flags, "-c")
-    objects = [
-        *(native.build(f"{source.stem}.o", [source], common) for source in sources),
-        native.build("kernels.o", [table], (*common, *kem_library.kernel_flags(SHIPPED, socs))),
-        *(
-            native.build("kernel.o", [one], (*ELF, "-g0", "-c"))
-            for one in kem_library.kernel_sources(SHIPPED, socs, ".S")
-        ),
-    ]
-    return build_image(objects, keep=ENTRIES)
+    return kem_machine.build(SHIPPED, path, (*WARNINGS, *flags), [HERE / "leaks.c"], LEAKS)
 
 
-class Machine:
-    """A Mac in miniature, on which the library finds its own path."""
-
+class Machine(kem_machine.Machine):
     def __init__(self, name, path, flags=("-O2",)):
-        self.cpu = cpu = Cpu(image(path, flags), Generation.parse("m3" if path == "m3" else "m1"))
-        self.sizes = sizes = kem_library.find_scheme(name)
-        self.arena, self.random = cpu.allocate("the arena", 2 << 20), cpu.allocate("the randomness", 8192)
-        self.pk, self.sk = cpu.allocate("pk", sizes.pk), cpu.allocate("sk", sizes.sk)
-        self.ct, self.ss = cpu.allocate("ct", 4 * sizes.ct), cpu.allocate("ss", 4 * sizes.ss)
-        self.scheme = cpu.call("amxkem_scheme_at", NAMES.index(name)).result
-        cpu.call("pretend_chip", FAMILIES[path], False)
-        assert cpu.call("amxkem_path_in_use").result == PATH_NUMBERS[path]
+        super().__init__(image(path, flags), kem_library.find_scheme(name), path)
+        assert self.cpu.call("amxkem_path_in_use").result == PATH_NUMBERS[path]
+        self.runs = []
 
     def run(self, operation):
-        buffers = {"key": (self.pk, self.sk), "enc": (self.ct, self.ss, self.pk), "dec": (self.ss, self.ct, self.sk)}
-        self.cpu.call("supply", self.arena, self.random)
-        run = self.cpu.call(f"amxkem_{operation}", self.scheme, *buffers[operation[:3]], record=True)
-        assert run.result % 2**32 == OK
-        assert not self.cpu.amx.on
-        return run
+        self.runs.append(super().run(operation, record=True))
+        return self.runs[-1]
 
     def randomise(self, seed, part=slice(None)):
         self.random.data[part] = np.frombuffer(random.Random(seed).randbytes(8192), np.uint8)[part]
-
-    def first_record(self):
-        """NIST's text, and the runs that made it."""
-        cpu = self.cpu
-        drbg, seed = cpu.allocate("the generator", 48), cpu.allocate("the seed", bytes(range(48)))
-        cpu.call("drbg_seed", drbg, seed)
-        cpu.call("drbg_generate", drbg, seed, 48)
-        cpu.call("drbg_seed", drbg, seed)
-        cpu.call("amxkem_use_random", cpu.image.address("drbg_generate"), drbg)
-        runs = [self.run("keypair"), self.run("enc")]
-        sent, self.ss.data[:] = self.ss.data.copy(), 0
-        runs.append(self.run("dec"))
-        assert np.array_equal(sent, self.ss.data)
-        fields = {"seed": seed.data, "pk": self.pk.data, "sk": self.sk.data}
-        fields |= {"ct": self.ct.data[: self.sizes.ct], "ss": sent[: self.sizes.ss]}
-        return "count = 0\n" + "".join(
-            f"{name} = {data.tobytes().hex().upper()}\n" for name, data in fields.items()
-        ), runs
 
     def watch(self):
         """A number that from now on takes in every branch taken and every address that the core touches."""
@@ -115,15 +68,14 @@ class Machine:
 @pytest.mark.parametrize("name", [*SMALL, "frodokem640aes", "efrodokem640shake"])
 def test_the_first_record(name, path):
     machine = Machine(name, path)
-    text, runs = machine.first_record()
-    assert kat.judge(machine.sizes, path, text).matches
-    assert [len(run.trace) > 0 for run in runs] == [path != PORTABLE] * 3
+    assert kat.judge(machine.sizes, path, machine.first_record()).matches
+    assert [len(run.trace) > 0 for run in machine.runs] == [path != PORTABLE] * 3
 
 
 @pytest.mark.parametrize("name", ["ntruhps2048509", "lightsaber", "frodokem640aes"])
 def test_the_first_record_without_the_crypto_instructions(name):
     machine = Machine(name, PORTABLE, WITHOUT_CRYPTO)
-    assert kat.judge(machine.sizes, PORTABLE, machine.first_record()[0]).matches
+    assert kat.judge(machine.sizes, PORTABLE, machine.first_record()).matches
 
 
 def words_of(built, symbol=None):
@@ -206,7 +158,7 @@ def test_no_secret_is_left_in_memory(name, path, level):
         assert same, operation
 
 
-@pytest.mark.parametrize("leak", ["leak_by_branch", "leak_by_address", "leak_on_stack"])
+@pytest.mark.parametrize("leak", LEAKS)
 def test_a_planted_leak_is_found(leak):
     machine = Machine("saber", PORTABLE).watch()
     measure = machine.leftovers if leak == "leak_on_stack" else lambda action: machine.observe(action)[0]

@@ -2,7 +2,8 @@
 
 import mmap
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -153,6 +154,18 @@ class Cpu:
         self._stamps = np.zeros(len(self.memory) // REGISTER_BYTES + 1, np.uint64)
         self._session.stamps, self._session.stretch = self._stamps.ctypes.data, 1
         hooks.add_hook(self.engine, self._session, "store", unicorn.UC_HOOK_MEM_WRITE)
+
+    @contextmanager
+    def counting(self) -> Iterator[NDArray[np.int64]]:
+        """Afterwards the array holds how often each word from `base` to the end of the code was executed."""
+        end = max(segment.address + segment.size for segment in self.image.segments if segment.executable)
+        steps = np.zeros((end - self.base) // 4 + 1, np.int64)
+        self._session.steps = steps.ctypes.data
+        try:
+            yield steps[:-1]
+        finally:
+            self._session.steps = None
+        np.cumsum(steps, out=steps)
 
     def __getitem__(self, register: str) -> int:
         """A register of the core, by its name: x19, d8, q0, sp, nzcv."""

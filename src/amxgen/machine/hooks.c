@@ -44,6 +44,7 @@ typedef struct {
     uint64_t trace_length, trace_capacity;
     stamp *stamps; /* one for each line of memory, or null if the core's stores are not watched */
     uint64_t stretch, stretch_store_pc; /* the pc is an offset into memory plus one, or 0 */
+    int64_t *steps; /* how much more often each word of memory ran than the one before, or null if not counted */
     /* Why it stopped early. `opcode` is above 31 if the instruction was the core's. */
     uint64_t finding, finding_pc, detail, size, opcode, operand;
 } session;
@@ -161,6 +162,7 @@ void amxgen_on_interrupt(uc_engine *uc, uint32_t number, session *s) {
 
 void amxgen_on_block(uc_engine *uc, uint64_t address, uint32_t size, session *s) {
     s->instructions += size / 4;
+    if (s->steps && address >= s->base) s->steps[(address - s->base) / 4]++, s->steps[(address - s->base + size) / 4]--;
     if (s->instructions > s->instruction_limit) report(uc, s, TOO_LONG, address, 0, 0);
 }
 

@@ -46,7 +46,9 @@ class Session(ctypes.Structure):
         ("trace", ctypes.POINTER(c_uint64)),
         *_named(c_uint64, "trace_length trace_capacity"),
         ("stamps", c_void_p),
-        *_named(c_uint64, "stretch stretch_store_pc finding finding_pc detail size opcode operand"),
+        *_named(c_uint64, "stretch stretch_store_pc"),
+        ("steps", c_void_p),
+        *_named(c_uint64, "finding finding_pc detail size opcode operand"),
     )
 
 

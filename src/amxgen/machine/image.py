@@ -1,9 +1,10 @@
 """Linked AArch64 code: its segments, its symbols and, from an ELF file, the source line of each instruction."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from io import BytesIO
+from itertools import pairwise
 from os import fsdecode
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,6 +43,18 @@ class Image:
             raise unknown_name("symbol", symbol, self.symbols)
         return self.symbols[symbol]
 
+    @cached_property
+    def functions(self) -> list[tuple[str, range]]:
+        """Each symbol in the code, with the addresses up to the next one."""
+        functions = []
+        for code in (range(one.address, one.address + one.size) for one in self.segments if one.executable):
+            starts = {address: name for name, address in self._all_symbols() if address in code}
+            functions += [(starts[start], range(start, stop)) for start, stop in pairwise([*sorted(starts), code.stop])]
+        return functions
+
+    def _all_symbols(self) -> Iterable[tuple[str, int]]:
+        return self.symbols.items()
+
     def line(self, pc: int) -> Line | None:
         """The line of the `.S` or `.c` that the instruction came from, if the file has line tables."""
         return None
@@ -75,7 +88,11 @@ class ElfImage(Image):
             if symbol.name and not symbol.name.startswith("$") and isinstance(symbol["st_shndx"], int)
         ]
         exported = {symbol.name for symbol in defined if symbol["st_info"]["bind"] != "STB_LOCAL"}
-        super().__init__(segments, {symbol.name: symbol["st_value"] for symbol in defined}, exported)
+        self._defined = [(symbol.name, symbol["st_value"]) for symbol in defined]
+        super().__init__(segments, dict(self._defined), exported)
+
+    def _all_symbols(self) -> Iterable[tuple[str, int]]:
+        return self._defined  # static functions of different files may share a name
 
     def line(self, pc: int) -> Line | None:
         return self._lines.at(pc)

@@ -1,12 +1,10 @@
 /* kem_c's system.h with no system beneath it: the caller supplies the chip, the arena and the random bytes. */
-#include <string.h>
-
 #include "system.h"
 
 static struct chip chip;
 static struct settings settings;
 static uint8_t *arena;
-static const uint8_t *random_bytes;
+static const volatile uint8_t *random_bytes; /* so that no memcpy reads them, which a profile would count */
 
 void pretend_chip(uint32_t family, bool is_virtual) { chip = (struct chip){family, is_virtual}; }
 
@@ -22,8 +20,7 @@ void amxkem_return_arena(uint8_t *borrowed) { (void)borrowed; }
 
 int amxkem_system_random(void *context, uint8_t *out, size_t bytes) {
     (void)context;
-    memcpy(out, random_bytes, bytes);
-    random_bytes += bytes;
+    for (size_t i = 0; i < bytes; i++) out[i] = *random_bytes++;
     return 0;
 }
 

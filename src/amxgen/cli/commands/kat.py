@@ -25,6 +25,10 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="Only compare with the official digests; with no SCHEME, all of them.")
     ] = False,
+    profile: Annotated[
+        bool,
+        typer.Option("--profile", help="Count each operation's core instructions, and model its AMX cycles."),
+    ] = False,
     directory: Directory = None,
     jobs: Jobs = None,
     as_json: Json = False,
@@ -37,8 +41,11 @@ def command(
 
     if check and (verify or count):
         raise InputError("--check takes every record of its file; it does not go with --verify or --count")
+    if profile and (check or verify or count):
+        raise InputError("--profile takes one call of each operation; it does not go with --check, --verify or --count")
     if scheme is None and not verify:
-        raise InputError(f"name a scheme, or give --verify to check them all: {', '.join(s.name for s in schemes())}")
+        advice = "name a scheme to profile" if profile else "name a scheme, or give --verify to check them all"
+        raise InputError(f"{advice}: {', '.join(s.name for s in schemes())}")
     chosen = schemes() if scheme is None else [find_scheme(scheme)]
     paths = workflow.find_paths(soc) if soc is not None else PATHS if verify else PATHS[:1]
     if len(paths) > 1 and not verify:
@@ -48,7 +55,12 @@ def command(
         if (kernels := kernels_for(path, folder)) != path:
             typer.echo(f"{folder} lacks kernels for {path}, so the emulated {path} runs those of {kernels}", err=True)
 
-    if verify:
+    if profile:
+        from amxgen.report.kem_profile import profile_json, profile_text
+        from amxgen.workflows import kem_profile
+
+        print((profile_json if as_json else profile_text)(kem_profile.profile(chosen[0], paths[0], folder)))
+    elif verify:
         verdicts = workflow.verify(
             chosen, paths, count, folder, jobs, lambda verdict: typer.echo(report.progress_line(verdict), err=True)
         )
