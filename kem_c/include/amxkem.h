@@ -3,6 +3,7 @@
  * This is research code, without an independent review.
  *
  * Any thread may call any function. Byte arrays need no alignment, and those of one call must not overlap.
+ * There is nothing to set up or shut down. The library may be unloaded whenever no thread is inside it.
  */
 #ifndef AMXKEM_H
 #define AMXKEM_H

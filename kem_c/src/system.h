@@ -9,6 +9,9 @@
 /* Apple's page size. The largest operation, with the largest scratch that a kernel may ask for, takes 1.5 MiB. */
 enum { PAGE_BYTES = 16384, ARENA_BYTES = 128 * PAGE_BYTES };
 
+/* The most that are kept between operations. Any number may be in use. */
+enum { IDLE_ARENAS = 32 };
+
 struct chip {
     uint32_t family; /* macOS's hw.cpufamily; zero elsewhere */
     bool is_virtual;

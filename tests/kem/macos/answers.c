@@ -1,7 +1,7 @@
 /* Stand-ins for the calls by which system.c learns about the chip. An answer of −1 makes its call fail. */
-#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysctl.h>
 
 static const char NAMES[3][32] = {"hw.cpufamily", "kern.hv_vmm_present", "hw.optional.arm.FEAT_DIT"};
@@ -23,7 +23,8 @@ int sysctlbyname(const char *name, void *old, size_t *old_size, void *replacemen
     return -1;
 }
 
-int pthread_once(pthread_once_t *done, void (*function)(void)) {
-    if (!(*done)++) function();
-    return 0;
+/* Never called, but the linker always keeps the library's destructor. */
+int munmap(void *start, size_t bytes) {
+    (void)start, (void)bytes;
+    __builtin_trap();
 }
