@@ -1,0 +1,39 @@
+# Adds the generated kernels to the target amxkem.
+#
+# One command may compile for several architectures, and flags may name them where CMake does not look. So nothing here
+# asks which they are: each kernel gets a wrapper that leaves the choice to the preprocessor, as src/kernels.c does.
+file(STRINGS kernels.txt kernels)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.txt)
+target_include_directories(amxkem PRIVATE "${AMXKEM_GENERATED}")
+
+# Only so that the build is configured again when the folder gains or loses a kernel.
+file(GLOB watched CONFIGURE_DEPENDS "${AMXKEM_GENERATED}/m[1-4]/*.S")
+
+foreach(soc m1 m2 m3 m4)
+  set(present "")
+  set(missing "")
+  foreach(kernel IN LISTS kernels)
+    if(EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
+      list(APPEND present ${kernel})
+    elseif(NOT kernel MATCHES "^ntru_mul_trits_") # the library can do without these
+      set(missing "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
+    endif()
+  endforeach()
+  # The M1's and the M3's kernels are required. Those of the M2 and the M4 join them once all are generated.
+  if(missing AND soc MATCHES "m2|m4")
+    continue()
+  elseif(missing)
+    message(WARNING "${missing} is missing, so a build for arm64 will fail. "
+                    "Run `amxgen generate`, point AMXKEM_GENERATED at its folder, or set AMXKEM_AMX=OFF.")
+  endif()
+
+  string(TOUPPER "AMXKEM_WITH_${soc}" macro)
+  target_compile_definitions(amxkem PRIVATE ${macro})
+  foreach(kernel IN LISTS present)
+    set(wrapper "${PROJECT_BINARY_DIR}/kernels/${kernel}_${soc}.S")
+    configure_file(cmake/kernel.S.in "${wrapper}" @ONLY)
+    target_sources(amxkem PRIVATE "${wrapper}")
+    # By the C compiler and with its flags, so that an -arch in CMAKE_C_FLAGS holds for the kernels too.
+    set_source_files_properties("${wrapper}" PROPERTIES LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
+  endforeach()
+endforeach()
