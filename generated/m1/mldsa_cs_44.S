@@ -63,7 +63,7 @@ RAW_ENTRY:
   movk x5, #0x2c03, lsl #32
   .inst 0x00201245 //    11 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   add x6, x1, #192
-  .inst 0x00201006 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  .inst 0x00201006 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   add x7, x5, #512, lsl #12
   .inst 0x00201247 //    12 vecint z[58:60] = 0                  mldsa.py:28 > series.py:46
   add x8, x2, #64
@@ -496,18 +496,18 @@ RAW_ENTRY:
   subs x8, x8, #1
   b.ne 1b
   movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   210 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011d0 //   210 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x6, x3, #0
   movk x6, #0x300, lsl #48
   .inst 0x00201006 //   195 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   add x7, x1, #0
   movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //   196 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  .inst 0x00201007 //   196 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   add x5, x1, #128
   movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   198 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  .inst 0x00201005 //   198 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   214 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c9 //   214 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x14, x3, #128
   movz x15, #0x18
   movk x15, #0x2c04, lsl #16
@@ -542,11 +542,11 @@ RAW_ENTRY:
     msub x6, x16, x5, x6
     movz x9, #0x8
     4: // for i1 < 8
-      .inst 0x002010a6 //  1248 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      .inst 0x002010a6 //  1248 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       movz x14, #0x40
       movk x14, #0x100, lsl #48
       add x10, x6, x14
-      .inst 0x002010aa //  1249 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      .inst 0x002010aa //  1249 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       movz x13, #0x200
       movk x13, #0x200, lsl #48
       add x6, x6, x13

@@ -61,7 +61,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_44_m1_body(uint64_t x0, uint6
   MOVK(x5, 0x2c03, 32);
   AMX(18, x5); //    11 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   ADD(x6, x1, 192);
-  AMX(0, x6); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  AMX(0, x6); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   ADD(x7, x5, 2097152);
   AMX(18, x7); //    12 vecint z[58:60] = 0                  mldsa.py:28 > series.py:46
   ADD(x8, x2, 64);
@@ -493,18 +493,18 @@ __attribute__((noinline)) static void amx_mldsa_cs_44_m1_body(uint64_t x0, uint6
     ADD(x12, x12, 64);
   } while (AGAIN(x8));
   MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   210 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x16); //   210 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x6, x3, 0);
   MOVK(x6, 0x300, 48);
   AMX(0, x6); //   195 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   ADD(x7, x1, 0);
   MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   196 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  AMX(0, x7); //   196 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   ADD(x5, x1, 128);
   MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   198 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  AMX(0, x5); //   198 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   214 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x9); //   214 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x14, x3, 128);
   MOVZ(x15, 0x18, 0);
   MOVK(x15, 0x2c04, 16);
@@ -538,11 +538,11 @@ __attribute__((noinline)) static void amx_mldsa_cs_44_m1_body(uint64_t x0, uint6
     MSUB(x6, x16, x5, x6);
     MOVZ(x9, 0x8, 0);
     do { // for i1 < 8
-      AMX(5, x6); //  1248 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      AMX(5, x6); //  1248 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       MOVZ(x14, 0x40, 0);
       MOVK(x14, 0x100, 48);
       ADD_REGISTER(x10, x6, x14);
-      AMX(5, x10); //  1249 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      AMX(5, x10); //  1249 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       MOVZ(x13, 0x200, 0);
       MOVK(x13, 0x200, 48);
       ADD_REGISTER(x6, x6, x13);

@@ -69,7 +69,7 @@ RAW_ENTRY:
   add x8, x5, #1536, lsl #12
   .inst 0x00201248 //    11 vecint z[62:64] = 0                  mldsa.py:28 > series.py:46
   add x9, x1, #192
-  .inst 0x00201009 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  .inst 0x00201009 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   sub x10, x5, #512, lsl #12
   .inst 0x0020124a //    12 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   add x11, x2, #64
@@ -498,18 +498,18 @@ RAW_ENTRY:
   subs x10, x10, #1
   b.ne 1b
   movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   207 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011cb //   207 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x12, x3, #0
   movk x12, #0x300, lsl #48
   .inst 0x0020100c //   192 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   add x16, x1, #0
   movk x16, #0x4400, lsl #48
-  .inst 0x00201010 //   193 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  .inst 0x00201010 //   193 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   add x13, x1, #128
   movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //   195 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  .inst 0x0020100d //   195 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //   211 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011cf //   211 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x5, x3, #128
   movz x14, #0x18
   movk x14, #0x2c04, lsl #16
@@ -544,11 +544,11 @@ RAW_ENTRY:
     msub x12, x11, x13, x12
     movz x15, #0x8
     4: // for i1 < 8
-      .inst 0x002010ac //  1245 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      .inst 0x002010ac //  1245 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       movz x5, #0x40
       movk x5, #0x100, lsl #48
       add x6, x12, x5
-      .inst 0x002010a6 //  1246 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      .inst 0x002010a6 //  1246 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       movz x7, #0x200
       movk x7, #0x200, lsl #48
       add x12, x12, x7
@@ -719,18 +719,18 @@ RAW_ENTRY:
   subs x5, x5, #1
   b.ne 5b
   movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //  1434 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c6 //  1434 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x7, x3, #0
   movk x7, #0x300, lsl #48
   .inst 0x00201007 //  1419 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   add x10, x1, #0
   movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //  1420 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  .inst 0x0020100a //  1420 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   add x8, x1, #128
   movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //  1422 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  .inst 0x00201008 //  1422 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  1438 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c9 //  1438 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x11, x3, #128
   movz x16, #0x9
   movk x16, #0x2c04, lsl #16
@@ -765,11 +765,11 @@ RAW_ENTRY:
     msub x7, x6, x8, x7
     movz x9, #0x3
     8: // for i1 < 3
-      .inst 0x002010a7 //  2472 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:143
+      .inst 0x002010a7 //  2472 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:162
       movz x11, #0x40
       movk x11, #0x100, lsl #48
       add x14, x7, x11
-      .inst 0x002010ae //  2473 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:143
+      .inst 0x002010ae //  2473 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:162
       movz x13, #0x200
       movk x13, #0x200, lsl #48
       add x7, x7, x13

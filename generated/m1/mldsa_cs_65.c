@@ -67,7 +67,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m1_body(uint64_t x0, uint6
   ADD(x8, x5, 6291456);
   AMX(18, x8); //    11 vecint z[62:64] = 0                  mldsa.py:28 > series.py:46
   ADD(x9, x1, 192);
-  AMX(0, x9); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  AMX(0, x9); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   ADD(x10, x5, -2097152);
   AMX(18, x10); //    12 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   ADD(x11, x2, 64);
@@ -495,18 +495,18 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m1_body(uint64_t x0, uint6
     ADD(x9, x9, 64);
   } while (AGAIN(x10));
   MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   207 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x11); //   207 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x12, x3, 0);
   MOVK(x12, 0x300, 48);
   AMX(0, x12); //   192 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   ADD(x16, x1, 0);
   MOVK(x16, 0x4400, 48);
-  AMX(0, x16); //   193 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  AMX(0, x16); //   193 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   ADD(x13, x1, 128);
   MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //   195 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  AMX(0, x13); //   195 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //   211 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x15); //   211 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x5, x3, 128);
   MOVZ(x14, 0x18, 0);
   MOVK(x14, 0x2c04, 16);
@@ -540,11 +540,11 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m1_body(uint64_t x0, uint6
     MSUB(x12, x11, x13, x12);
     MOVZ(x15, 0x8, 0);
     do { // for i1 < 8
-      AMX(5, x12); //  1245 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      AMX(5, x12); //  1245 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       MOVZ(x5, 0x40, 0);
       MOVK(x5, 0x100, 48);
       ADD_REGISTER(x6, x12, x5);
-      AMX(5, x6); //  1246 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      AMX(5, x6); //  1246 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       MOVZ(x7, 0x200, 0);
       MOVK(x7, 0x200, 48);
       ADD_REGISTER(x12, x12, x7);
@@ -712,18 +712,18 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m1_body(uint64_t x0, uint6
     ADD(x12, x12, 64);
   } while (AGAIN(x5));
   MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //  1434 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x6); //  1434 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x7, x3, 0);
   MOVK(x7, 0x300, 48);
   AMX(0, x7); //  1419 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   ADD(x10, x1, 0);
   MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //  1420 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  AMX(0, x10); //  1420 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   ADD(x8, x1, 128);
   MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //  1422 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  AMX(0, x8); //  1422 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  1438 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x9); //  1438 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x11, x3, 128);
   MOVZ(x16, 0x9, 0);
   MOVK(x16, 0x2c04, 16);
@@ -757,11 +757,11 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m1_body(uint64_t x0, uint6
     MSUB(x7, x6, x8, x7);
     MOVZ(x9, 0x3, 0);
     do { // for i1 < 3
-      AMX(5, x7); //  2472 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:143
+      AMX(5, x7); //  2472 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:162
       MOVZ(x11, 0x40, 0);
       MOVK(x11, 0x100, 48);
       ADD_REGISTER(x14, x7, x11);
-      AMX(5, x14); //  2473 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:143
+      AMX(5, x14); //  2473 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:162
       MOVZ(x13, 0x200, 0);
       MOVK(x13, 0x200, 48);
       ADD_REGISTER(x7, x7, x13);

@@ -63,7 +63,7 @@ RAW_ENTRY:
   movk x5, #0x2c03, lsl #32
   .inst 0x00201245 //    23 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   add x6, x1, #192
-  .inst 0x00201006 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  .inst 0x00201006 //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   add x7, x5, #512, lsl #12
   .inst 0x00201247 //    24 vecint z[58:60] = 0                  mldsa.py:28 > series.py:46
   add x8, x2, #64
@@ -735,7 +735,7 @@ RAW_ENTRY:
   movk x16, #0x7f0, lsl #16
   .inst 0x00201130 //   217 extrv x[64] = z[0::1, 63].8b         mldsa.py:28 > exact.py:35
   movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //   222 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c6 //   222 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x7, x3, #3200
   movk x7, #0x4200, lsl #48
   .inst 0x00201047 //   219 stx x2,x3, [scratch+3200]            mldsa.py:28 > exact.py:35
@@ -748,7 +748,7 @@ RAW_ENTRY:
   movk x14, #0x100, lsl #48
   .inst 0x0020102e //   208 ldy y1, [constants]                  mldsa.py:28 > exact.py:49
   movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //   226 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011cf //   226 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x13, x3, #128
   .inst 0x0020102d //   217 ldy y0, [scratch+128]                mldsa.py:28 > exact.py:49
   add x10, x7, #256
@@ -758,13 +758,13 @@ RAW_ENTRY:
   .inst 0x0020104b //   225 stx x4,x5, [scratch+3584]            mldsa.py:28 > exact.py:35
   add x12, x1, #0
   movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   210 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  .inst 0x0020100c //   210 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   add x8, x3, #3712
   movk x8, #0x4600, lsl #48
   .inst 0x00201048 //   227 stx x6,x7, [scratch+3712]            mldsa.py:28 > exact.py:35
   add x16, x1, #128
   movk x16, #0x4600, lsl #48
-  .inst 0x00201010 //   212 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  .inst 0x00201010 //   212 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   add x6, x11, #256
   .inst 0x00201066 //   229 sty y4,y5, [scratch+3840]            mldsa.py:28 > exact.py:35
   add x7, x8, #256
@@ -870,119 +870,119 @@ RAW_ENTRY:
   .inst 0x00201286 //  1250 matint z[:] += x[385].i8.zip2 (*) y[0].i8.zip2 mldsa.py:28 > exact.py:51
   add x16, x0, #0
   movk x16, #0x4000, lsl #48
-  .inst 0x002010b0 //  1260 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1260 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:162
   add x14, x0, #512
   movk x14, #0x4200, lsl #48
-  .inst 0x002010ae //  1262 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1262 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:162
   add x8, x0, #1024
   movk x8, #0x4400, lsl #48
-  .inst 0x002010a8 //  1264 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1264 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:162
   add x15, x0, #1536
   movk x15, #0x4600, lsl #48
-  .inst 0x002010af //  1266 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1266 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:162
   add x13, x0, #2048
   movk x13, #0x4800, lsl #48
-  .inst 0x002010ad //  1268 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  1268 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:162
   add x10, x0, #2560
   movk x10, #0x4a00, lsl #48
-  .inst 0x002010aa //  1270 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1270 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:162
   add x11, x0, #3072
   movk x11, #0x4c00, lsl #48
-  .inst 0x002010ab //  1272 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1272 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:162
   add x12, x0, #3584
   movk x12, #0x4e00, lsl #48
-  .inst 0x002010ac //  1274 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  1274 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:162
   add x9, x0, #128
   movk x9, #0x5000, lsl #48
-  .inst 0x002010a9 //  1276 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  1276 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:162
   add x7, x0, #640
   movk x7, #0x5200, lsl #48
-  .inst 0x002010a7 //  1278 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  1278 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:162
   add x5, x0, #1152
   movk x5, #0x5400, lsl #48
-  .inst 0x002010a5 //  1280 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  1280 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:162
   add x6, x0, #1664
   movk x6, #0x5600, lsl #48
-  .inst 0x002010a6 //  1282 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  1282 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:162
   add x16, x0, #2176
   movk x16, #0x5800, lsl #48
-  .inst 0x002010b0 //  1284 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1284 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:162
   add x14, x0, #2688
   movk x14, #0x5a00, lsl #48
-  .inst 0x002010ae //  1286 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1286 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:162
   add x8, x0, #3200
   movk x8, #0x5c00, lsl #48
-  .inst 0x002010a8 //  1288 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1288 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:162
   add x15, x0, #3712
   movk x15, #0x5e00, lsl #48
-  .inst 0x002010af //  1290 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1290 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:162
   add x13, x0, #256
   movk x13, #0x6000, lsl #48
-  .inst 0x002010ad //  1292 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  1292 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:162
   add x10, x0, #768
   movk x10, #0x6200, lsl #48
-  .inst 0x002010aa //  1294 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1294 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:162
   add x11, x0, #1280
   movk x11, #0x6400, lsl #48
-  .inst 0x002010ab //  1296 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1296 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:162
   add x12, x0, #1792
   movk x12, #0x6600, lsl #48
-  .inst 0x002010ac //  1298 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  1298 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:162
   add x9, x0, #2304
   movk x9, #0x6800, lsl #48
-  .inst 0x002010a9 //  1300 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  1300 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:162
   add x7, x0, #2816
   movk x7, #0x6a00, lsl #48
-  .inst 0x002010a7 //  1302 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  1302 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:162
   add x5, x0, #3328
   movk x5, #0x6c00, lsl #48
-  .inst 0x002010a5 //  1304 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  1304 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:162
   add x6, x0, #3840
   movk x6, #0x6e00, lsl #48
-  .inst 0x002010a6 //  1306 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  1306 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:162
   add x16, x2, #2112
   .inst 0x00201010 //  1283 ldx x0, [s+2112]                     mldsa.py:28 > trinomials.py:90
   add x14, x0, #384
   movk x14, #0x7000, lsl #48
-  .inst 0x002010ae //  1308 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1308 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:162
   add x8, x2, #2368
   movk x8, #0x200, lsl #48
   .inst 0x00201008 //  1285 ldx x2, [s+2368]                     mldsa.py:28 > trinomials.py:90
   add x15, x0, #896
   movk x15, #0x7200, lsl #48
-  .inst 0x002010af //  1310 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1310 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:162
   add x13, x2, #2624
   .inst 0x0020102d //  1287 ldy y0, [s+2624]                     mldsa.py:28 > trinomials.py:90
   add x10, x0, #1408
   movk x10, #0x7400, lsl #48
-  .inst 0x002010aa //  1312 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1312 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:162
   add x11, x8, #512
   .inst 0x0020102b //  1289 ldy y2, [s+2880]                     mldsa.py:28 > trinomials.py:90
   add x12, x0, #1920
   movk x12, #0x7600, lsl #48
-  .inst 0x002010ac //  1314 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  1314 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:162
   add x9, x2, #3136
   movk x9, #0x400, lsl #48
   .inst 0x00201009 //  1291 ldx x4, [s+3136]                     mldsa.py:28 > trinomials.py:90
   add x7, x0, #2432
   movk x7, #0x7800, lsl #48
-  .inst 0x002010a7 //  1316 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  1316 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:162
   add x5, x2, #3392
   movk x5, #0x600, lsl #48
   .inst 0x00201005 //  1293 ldx x6, [s+3392]                     mldsa.py:28 > trinomials.py:90
   add x6, x0, #2944
   movk x6, #0x7a00, lsl #48
-  .inst 0x002010a6 //  1318 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  1318 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:162
   add x16, x9, #512
   .inst 0x00201030 //  1295 ldy y4, [s+3648]                     mldsa.py:28 > trinomials.py:90
   add x14, x0, #3456
   movk x14, #0x7c00, lsl #48
-  .inst 0x002010ae //  1320 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1320 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:162
   sub x8, x5, #1216
   .inst 0x00201028 //  1297 ldy y6, [s+2176]                     mldsa.py:28 > trinomials.py:90
   add x15, x0, #3968
   movk x15, #0x7e00, lsl #48
-  .inst 0x002010af //  1322 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1322 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:162
   movz x13, #0x240, lsl #16
   movk x13, #0x2c03, lsl #32
   .inst 0x0020124d //  1324 vecint z[36:38] = 0                  mldsa.py:28 > series.py:46
@@ -1573,17 +1573,17 @@ RAW_ENTRY:
   movk x5, #0x7f0, lsl #16
   .inst 0x00201125 //  1499 extrv x[320] = z[0::1, 63].8b        mldsa.py:28 > exact.py:35
   movz x13, #0x3800, lsl #16
-  .inst 0x002011cd //  1504 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011cd //  1504 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x15, x3, #3200
   movk x15, #0x4600, lsl #48
   .inst 0x0020104f //  1501 stx x6,x7, [scratch+3200]            mldsa.py:28 > exact.py:35
   add x7, x1, #128
   movk x7, #0x4600, lsl #48
-  .inst 0x00201007 //  1489 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  .inst 0x00201007 //  1489 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   add x12, x10, #256
   .inst 0x0020106c //  1503 sty y4,y5, [scratch+3328]            mldsa.py:28 > exact.py:35
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  1508 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c6 //  1508 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x8, x15, #256
   .inst 0x00201068 //  1505 sty y6,y7, [scratch+3456]            mldsa.py:28 > exact.py:35
   add x16, x3, #3584
@@ -1608,7 +1608,7 @@ RAW_ENTRY:
   .inst 0x0020104f //  1515 stx x4,x5, [scratch+4096]            mldsa.py:28 > exact.py:35
   add x7, x1, #0
   movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //  1495 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  .inst 0x00201007 //  1495 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   movz x12, #0x15
   movk x12, #0x2c04, lsl #16
   movk x12, #0x8004, lsl #48
@@ -1708,88 +1708,88 @@ RAW_ENTRY:
   .inst 0x00201285 //  2532 matint z[:] += x[385].i8.zip2 (*) y[0].i8.zip2 mldsa.py:28 > exact.py:51
   add x10, x0, #1, lsl #12
   movk x10, #0x4000, lsl #48
-  .inst 0x002010aa //  2542 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2542 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:162
   add x11, x10, #512
   movk x11, #0x4200, lsl #48
-  .inst 0x002010ab //  2544 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  2544 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:162
   add x6, x10, #1024
   movk x6, #0x4400, lsl #48
-  .inst 0x002010a6 //  2546 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  2546 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:162
   add x7, x10, #1536
   movk x7, #0x4600, lsl #48
-  .inst 0x002010a7 //  2548 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2548 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:162
   add x8, x10, #2048
   movk x8, #0x4800, lsl #48
-  .inst 0x002010a8 //  2550 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  2550 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:162
   add x16, x10, #2560
   movk x16, #0x4a00, lsl #48
-  .inst 0x002010b0 //  2552 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  2552 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:162
   add x14, x10, #3072
   movk x14, #0x4c00, lsl #48
-  .inst 0x002010ae //  2554 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  2554 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:162
   add x9, x10, #128
   movk x9, #0x4e00, lsl #48
-  .inst 0x002010a9 //  2556 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  2556 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:162
   add x12, x10, #640
   movk x12, #0x5000, lsl #48
-  .inst 0x002010ac //  2558 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  2558 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:162
   add x13, x10, #1152
   movk x13, #0x5200, lsl #48
-  .inst 0x002010ad //  2560 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  2560 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:162
   add x15, x10, #1664
   movk x15, #0x5400, lsl #48
-  .inst 0x002010af //  2562 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  2562 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:162
   add x5, x10, #2176
   movk x5, #0x5600, lsl #48
-  .inst 0x002010a5 //  2564 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  2564 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:162
   add x10, x10, #2688
   movk x10, #0x5800, lsl #48
-  .inst 0x002010aa //  2566 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2566 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:162
   add x11, x5, #1024
   movk x11, #0x5a00, lsl #48
-  .inst 0x002010ab //  2568 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  2568 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:162
   sub x6, x5, #1920
   movk x6, #0x5c00, lsl #48
-  .inst 0x002010a6 //  2570 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  2570 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:162
   sub x7, x5, #1408
   movk x7, #0x5e00, lsl #48
-  .inst 0x002010a7 //  2572 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2572 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:162
   sub x8, x5, #896
   movk x8, #0x6000, lsl #48
-  .inst 0x002010a8 //  2574 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  2574 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:162
   sub x16, x5, #384
   movk x16, #0x6200, lsl #48
-  .inst 0x002010b0 //  2576 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  2576 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:162
   add x14, x5, #128
   movk x14, #0x6400, lsl #48
-  .inst 0x002010ae //  2578 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  2578 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:162
   add x9, x5, #640
   movk x9, #0x6600, lsl #48
-  .inst 0x002010a9 //  2580 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  2580 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:162
   add x12, x5, #1152
   movk x12, #0x6800, lsl #48
-  .inst 0x002010ac //  2582 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  2582 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:162
   sub x13, x5, #1792
   movk x13, #0x6a00, lsl #48
-  .inst 0x002010ad //  2584 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  2584 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:162
   sub x15, x5, #1280
   movk x15, #0x6c00, lsl #48
-  .inst 0x002010af //  2586 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  2586 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:162
   sub x5, x5, #768
   movk x5, #0x6e00, lsl #48
-  .inst 0x002010a5 //  2588 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  2588 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:162
   sub x10, x10, #768
   movk x10, #0x7000, lsl #48
-  .inst 0x002010aa //  2590 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2590 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:162
   add x11, x5, #1024
   movk x11, #0x7200, lsl #48
-  .inst 0x002010ab //  2592 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  2592 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:162
   add x6, x5, #1536
   movk x6, #0x7400, lsl #48
-  .inst 0x002010a6 //  2594 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  2594 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:162
   add x7, x5, #2048
   movk x7, #0x7600, lsl #48
-  .inst 0x002010a7 //  2596 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2596 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:162
   cbz x17, 1f
   nop
   nop

@@ -61,7 +61,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   MOVK(x5, 0x2c03, 32);
   AMX(18, x5); //    23 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   ADD(x6, x1, 192);
-  AMX(0, x6); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  AMX(0, x6); //     0 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   ADD(x7, x5, 2097152);
   AMX(18, x7); //    24 vecint z[58:60] = 0                  mldsa.py:28 > series.py:46
   ADD(x8, x2, 64);
@@ -733,7 +733,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   MOVK(x16, 0x7f0, 16);
   AMX(9, x16); //   217 extrv x[64] = z[0::1, 63].8b         mldsa.py:28 > exact.py:35
   MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //   222 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x6); //   222 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x7, x3, 3200);
   MOVK(x7, 0x4200, 48);
   AMX(2, x7); //   219 stx x2,x3, [scratch+3200]            mldsa.py:28 > exact.py:35
@@ -746,7 +746,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   MOVK(x14, 0x100, 48);
   AMX(1, x14); //   208 ldy y1, [constants]                  mldsa.py:28 > exact.py:49
   MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //   226 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x15); //   226 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x13, x3, 128);
   AMX(1, x13); //   217 ldy y0, [scratch+128]                mldsa.py:28 > exact.py:49
   ADD(x10, x7, 256);
@@ -756,13 +756,13 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   AMX(2, x11); //   225 stx x4,x5, [scratch+3584]            mldsa.py:28 > exact.py:35
   ADD(x12, x1, 0);
   MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   210 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  AMX(0, x12); //   210 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   ADD(x8, x3, 3712);
   MOVK(x8, 0x4600, 48);
   AMX(2, x8); //   227 stx x6,x7, [scratch+3712]            mldsa.py:28 > exact.py:35
   ADD(x16, x1, 128);
   MOVK(x16, 0x4600, 48);
-  AMX(0, x16); //   212 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  AMX(0, x16); //   212 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   ADD(x6, x11, 256);
   AMX(3, x6); //   229 sty y4,y5, [scratch+3840]            mldsa.py:28 > exact.py:35
   ADD(x7, x8, 256);
@@ -867,119 +867,119 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   AMX(20, x6); //  1250 matint z[:] += x[385].i8.zip2 (*) y[0].i8.zip2 mldsa.py:28 > exact.py:51
   ADD(x16, x0, 0);
   MOVK(x16, 0x4000, 48);
-  AMX(5, x16); //  1260 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1260 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:162
   ADD(x14, x0, 512);
   MOVK(x14, 0x4200, 48);
-  AMX(5, x14); //  1262 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1262 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:162
   ADD(x8, x0, 1024);
   MOVK(x8, 0x4400, 48);
-  AMX(5, x8); //  1264 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1264 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:162
   ADD(x15, x0, 1536);
   MOVK(x15, 0x4600, 48);
-  AMX(5, x15); //  1266 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1266 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:162
   ADD(x13, x0, 2048);
   MOVK(x13, 0x4800, 48);
-  AMX(5, x13); //  1268 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  1268 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:162
   ADD(x10, x0, 2560);
   MOVK(x10, 0x4a00, 48);
-  AMX(5, x10); //  1270 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1270 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:162
   ADD(x11, x0, 3072);
   MOVK(x11, 0x4c00, 48);
-  AMX(5, x11); //  1272 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1272 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:162
   ADD(x12, x0, 3584);
   MOVK(x12, 0x4e00, 48);
-  AMX(5, x12); //  1274 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  1274 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:162
   ADD(x9, x0, 128);
   MOVK(x9, 0x5000, 48);
-  AMX(5, x9); //  1276 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  1276 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:162
   ADD(x7, x0, 640);
   MOVK(x7, 0x5200, 48);
-  AMX(5, x7); //  1278 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  1278 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:162
   ADD(x5, x0, 1152);
   MOVK(x5, 0x5400, 48);
-  AMX(5, x5); //  1280 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  1280 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:162
   ADD(x6, x0, 1664);
   MOVK(x6, 0x5600, 48);
-  AMX(5, x6); //  1282 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  1282 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:162
   ADD(x16, x0, 2176);
   MOVK(x16, 0x5800, 48);
-  AMX(5, x16); //  1284 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1284 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:162
   ADD(x14, x0, 2688);
   MOVK(x14, 0x5a00, 48);
-  AMX(5, x14); //  1286 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1286 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:162
   ADD(x8, x0, 3200);
   MOVK(x8, 0x5c00, 48);
-  AMX(5, x8); //  1288 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1288 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:162
   ADD(x15, x0, 3712);
   MOVK(x15, 0x5e00, 48);
-  AMX(5, x15); //  1290 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1290 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:162
   ADD(x13, x0, 256);
   MOVK(x13, 0x6000, 48);
-  AMX(5, x13); //  1292 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  1292 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:162
   ADD(x10, x0, 768);
   MOVK(x10, 0x6200, 48);
-  AMX(5, x10); //  1294 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1294 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:162
   ADD(x11, x0, 1280);
   MOVK(x11, 0x6400, 48);
-  AMX(5, x11); //  1296 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1296 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:162
   ADD(x12, x0, 1792);
   MOVK(x12, 0x6600, 48);
-  AMX(5, x12); //  1298 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  1298 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:162
   ADD(x9, x0, 2304);
   MOVK(x9, 0x6800, 48);
-  AMX(5, x9); //  1300 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  1300 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:162
   ADD(x7, x0, 2816);
   MOVK(x7, 0x6a00, 48);
-  AMX(5, x7); //  1302 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  1302 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:162
   ADD(x5, x0, 3328);
   MOVK(x5, 0x6c00, 48);
-  AMX(5, x5); //  1304 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  1304 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:162
   ADD(x6, x0, 3840);
   MOVK(x6, 0x6e00, 48);
-  AMX(5, x6); //  1306 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  1306 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:162
   ADD(x16, x2, 2112);
   AMX(0, x16); //  1283 ldx x0, [s+2112]                     mldsa.py:28 > trinomials.py:90
   ADD(x14, x0, 384);
   MOVK(x14, 0x7000, 48);
-  AMX(5, x14); //  1308 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1308 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:162
   ADD(x8, x2, 2368);
   MOVK(x8, 0x200, 48);
   AMX(0, x8); //  1285 ldx x2, [s+2368]                     mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 896);
   MOVK(x15, 0x7200, 48);
-  AMX(5, x15); //  1310 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1310 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:162
   ADD(x13, x2, 2624);
   AMX(1, x13); //  1287 ldy y0, [s+2624]                     mldsa.py:28 > trinomials.py:90
   ADD(x10, x0, 1408);
   MOVK(x10, 0x7400, 48);
-  AMX(5, x10); //  1312 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1312 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:162
   ADD(x11, x8, 512);
   AMX(1, x11); //  1289 ldy y2, [s+2880]                     mldsa.py:28 > trinomials.py:90
   ADD(x12, x0, 1920);
   MOVK(x12, 0x7600, 48);
-  AMX(5, x12); //  1314 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  1314 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:162
   ADD(x9, x2, 3136);
   MOVK(x9, 0x400, 48);
   AMX(0, x9); //  1291 ldx x4, [s+3136]                     mldsa.py:28 > trinomials.py:90
   ADD(x7, x0, 2432);
   MOVK(x7, 0x7800, 48);
-  AMX(5, x7); //  1316 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  1316 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:162
   ADD(x5, x2, 3392);
   MOVK(x5, 0x600, 48);
   AMX(0, x5); //  1293 ldx x6, [s+3392]                     mldsa.py:28 > trinomials.py:90
   ADD(x6, x0, 2944);
   MOVK(x6, 0x7a00, 48);
-  AMX(5, x6); //  1318 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  1318 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:162
   ADD(x16, x9, 512);
   AMX(1, x16); //  1295 ldy y4, [s+3648]                     mldsa.py:28 > trinomials.py:90
   ADD(x14, x0, 3456);
   MOVK(x14, 0x7c00, 48);
-  AMX(5, x14); //  1320 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1320 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:162
   ADD(x8, x5, -1216);
   AMX(1, x8); //  1297 ldy y6, [s+2176]                     mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 3968);
   MOVK(x15, 0x7e00, 48);
-  AMX(5, x15); //  1322 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1322 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:162
   MOVZ(x13, 0x240, 16);
   MOVK(x13, 0x2c03, 32);
   AMX(18, x13); //  1324 vecint z[36:38] = 0                  mldsa.py:28 > series.py:46
@@ -1570,17 +1570,17 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   MOVK(x5, 0x7f0, 16);
   AMX(9, x5); //  1499 extrv x[320] = z[0::1, 63].8b        mldsa.py:28 > exact.py:35
   MOVZ(x13, 0x3800, 16);
-  AMX(14, x13); //  1504 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x13); //  1504 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x15, x3, 3200);
   MOVK(x15, 0x4600, 48);
   AMX(2, x15); //  1501 stx x6,x7, [scratch+3200]            mldsa.py:28 > exact.py:35
   ADD(x7, x1, 128);
   MOVK(x7, 0x4600, 48);
-  AMX(0, x7); //  1489 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:113
+  AMX(0, x7); //  1489 ldx x6,x7, [c+128]                   mldsa.py:28 > quotients.py:116
   ADD(x12, x10, 256);
   AMX(3, x12); //  1503 sty y4,y5, [scratch+3328]            mldsa.py:28 > exact.py:35
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  1508 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x6); //  1508 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x8, x15, 256);
   AMX(3, x8); //  1505 sty y6,y7, [scratch+3456]            mldsa.py:28 > exact.py:35
   ADD(x16, x3, 3584);
@@ -1605,7 +1605,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   AMX(2, x15); //  1515 stx x4,x5, [scratch+4096]            mldsa.py:28 > exact.py:35
   ADD(x7, x1, 0);
   MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //  1495 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:113
+  AMX(0, x7); //  1495 ldx x4,x5, [c]                       mldsa.py:28 > quotients.py:116
   MOVZ(x12, 0x15, 0);
   MOVK(x12, 0x2c04, 16);
   MOVK(x12, 0x8004, 48);
@@ -1704,88 +1704,88 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m1_body(uint64_t x0, uint6
   AMX(20, x5); //  2532 matint z[:] += x[385].i8.zip2 (*) y[0].i8.zip2 mldsa.py:28 > exact.py:51
   ADD(x10, x0, 4096);
   MOVK(x10, 0x4000, 48);
-  AMX(5, x10); //  2542 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2542 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:162
   ADD(x11, x10, 512);
   MOVK(x11, 0x4200, 48);
-  AMX(5, x11); //  2544 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  2544 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:162
   ADD(x6, x10, 1024);
   MOVK(x6, 0x4400, 48);
-  AMX(5, x6); //  2546 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  2546 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:162
   ADD(x7, x10, 1536);
   MOVK(x7, 0x4600, 48);
-  AMX(5, x7); //  2548 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2548 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:162
   ADD(x8, x10, 2048);
   MOVK(x8, 0x4800, 48);
-  AMX(5, x8); //  2550 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  2550 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:162
   ADD(x16, x10, 2560);
   MOVK(x16, 0x4a00, 48);
-  AMX(5, x16); //  2552 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  2552 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:162
   ADD(x14, x10, 3072);
   MOVK(x14, 0x4c00, 48);
-  AMX(5, x14); //  2554 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  2554 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:162
   ADD(x9, x10, 128);
   MOVK(x9, 0x4e00, 48);
-  AMX(5, x9); //  2556 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  2556 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:162
   ADD(x12, x10, 640);
   MOVK(x12, 0x5000, 48);
-  AMX(5, x12); //  2558 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  2558 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:162
   ADD(x13, x10, 1152);
   MOVK(x13, 0x5200, 48);
-  AMX(5, x13); //  2560 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  2560 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:162
   ADD(x15, x10, 1664);
   MOVK(x15, 0x5400, 48);
-  AMX(5, x15); //  2562 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  2562 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:162
   ADD(x5, x10, 2176);
   MOVK(x5, 0x5600, 48);
-  AMX(5, x5); //  2564 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  2564 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:162
   ADD(x10, x10, 2688);
   MOVK(x10, 0x5800, 48);
-  AMX(5, x10); //  2566 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2566 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:162
   ADD(x11, x5, 1024);
   MOVK(x11, 0x5a00, 48);
-  AMX(5, x11); //  2568 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  2568 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:162
   ADD(x6, x5, -1920);
   MOVK(x6, 0x5c00, 48);
-  AMX(5, x6); //  2570 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  2570 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:162
   ADD(x7, x5, -1408);
   MOVK(x7, 0x5e00, 48);
-  AMX(5, x7); //  2572 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2572 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:162
   ADD(x8, x5, -896);
   MOVK(x8, 0x6000, 48);
-  AMX(5, x8); //  2574 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  2574 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:162
   ADD(x16, x5, -384);
   MOVK(x16, 0x6200, 48);
-  AMX(5, x16); //  2576 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  2576 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:162
   ADD(x14, x5, 128);
   MOVK(x14, 0x6400, 48);
-  AMX(5, x14); //  2578 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  2578 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:162
   ADD(x9, x5, 640);
   MOVK(x9, 0x6600, 48);
-  AMX(5, x9); //  2580 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  2580 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:162
   ADD(x12, x5, 1152);
   MOVK(x12, 0x6800, 48);
-  AMX(5, x12); //  2582 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  2582 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:162
   ADD(x13, x5, -1792);
   MOVK(x13, 0x6a00, 48);
-  AMX(5, x13); //  2584 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  2584 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:162
   ADD(x15, x5, -1280);
   MOVK(x15, 0x6c00, 48);
-  AMX(5, x15); //  2586 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  2586 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:162
   ADD(x5, x5, -768);
   MOVK(x5, 0x6e00, 48);
-  AMX(5, x5); //  2588 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  2588 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:162
   ADD(x10, x10, -768);
   MOVK(x10, 0x7000, 48);
-  AMX(5, x10); //  2590 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2590 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:162
   ADD(x11, x5, 1024);
   MOVK(x11, 0x7200, 48);
-  AMX(5, x11); //  2592 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  2592 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:162
   ADD(x6, x5, 1536);
   MOVK(x6, 0x7400, 48);
-  AMX(5, x6); //  2594 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  2594 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:162
   ADD(x7, x5, 2048);
   MOVK(x7, 0x7600, 48);
-  AMX(5, x7); //  2596 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2596 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:162
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -201,7 +201,7 @@ RAW_ENTRY:
   movk x7, #0x3700, lsl #48
   .inst 0x00201087 //    45 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   add x11, x1, #448
-  .inst 0x0020100b //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100b //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   add x13, x2, #832
   movk x13, #0x2300, lsl #48
   .inst 0x0020108d //    46 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
@@ -571,7 +571,7 @@ RAW_ENTRY:
   .inst 0x0020106d //   146 sty y7, [scratch+1984]               mldsa.py:40 > exact.py:35
   add x9, x1, #0
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   movk x6, #0x7d0, lsl #16
   .inst 0x00201126 //   133 extrv y[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
   add x14, x12, #384
@@ -601,11 +601,11 @@ RAW_ENTRY:
   .inst 0x0020112d //   137 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
   add x9, x1, #64
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c6 //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   movz x14, #0x3800, lsl #16
-  .inst 0x002011ce //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011ce //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   movz x12, #0x1b8
   movk x12, #0x2404, lsl #16
   movk x12, #0xc00, lsl #32
@@ -620,10 +620,10 @@ RAW_ENTRY:
   .inst 0x00201047 //   151 stx x6, [scratch+3712]               mldsa.py:40 > exact.py:35
   add x15, x1, #192
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   add x11, x1, #128
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100b //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   add x10, x3, #1344
   .inst 0x0020106a //   137 sty y0, [scratch+1344]               mldsa.py:40 > exact.py:35
   add x8, x3, #320
@@ -765,19 +765,19 @@ RAW_ENTRY:
   .inst 0x0020128c //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
   add x6, x1, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201006 //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x14, x1, #256
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100e //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   add x11, x1, #320
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100b //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   add x10, x1, #384
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100a //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   add x8, x1, #448
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201008 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   add x13, x3, #128
   .inst 0x0020102d //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
   add x9, x3, #192
@@ -903,196 +903,196 @@ RAW_ENTRY:
   movk x7, #0xc00, lsl #32
   movk x7, #0x8000, lsl #48
   .inst 0x00201287 //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
-  .inst 0x002010a0 //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:143
+  .inst 0x002010a0 //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:162
   add x10, x0, #64
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:162
   add x8, x0, #1024
   movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:162
   add x12, x0, #1088
   movk x12, #0x300, lsl #48
-  .inst 0x002010ac //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:162
   add x6, x0, #2048
   movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:162
   add x14, x0, #2112
   movk x14, #0x500, lsl #48
-  .inst 0x002010ae //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:162
   add x5, x0, #3072
   movk x5, #0x600, lsl #48
-  .inst 0x002010a5 //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:162
   add x11, x0, #3136
   movk x11, #0x700, lsl #48
-  .inst 0x002010ab //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:162
   add x13, x0, #128
   movk x13, #0x800, lsl #48
-  .inst 0x002010ad //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:162
   add x9, x0, #192
   movk x9, #0x900, lsl #48
-  .inst 0x002010a9 //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:162
   add x16, x0, #1152
   movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #1216
   movk x15, #0xb00, lsl #48
-  .inst 0x002010af //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #2176
   movk x7, #0xc00, lsl #48
-  .inst 0x002010a7 //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:162
   add x10, x0, #2240
   movk x10, #0xd00, lsl #48
-  .inst 0x002010aa //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:162
   add x8, x0, #3200
   movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:162
   add x12, x0, #3264
   movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:162
   add x6, x0, #256
   movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:162
   add x14, x0, #320
   movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:162
   add x5, x0, #1280
   movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #1344
   movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #2304
   movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:162
   add x9, x0, #2368
   movk x9, #0x1500, lsl #48
-  .inst 0x002010a9 //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:162
   add x16, x0, #3328
   movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #3392
   movk x15, #0x1700, lsl #48
-  .inst 0x002010af //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #384
   movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:162
   add x10, x0, #448
   movk x10, #0x1900, lsl #48
-  .inst 0x002010aa //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:162
   add x8, x0, #1408
   movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:162
   add x12, x0, #1472
   movk x12, #0x1b00, lsl #48
-  .inst 0x002010ac //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:162
   add x6, x0, #2432
   movk x6, #0x1c00, lsl #48
-  .inst 0x002010a6 //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:162
   add x14, x0, #2496
   movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:162
   add x5, x0, #3456
   movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #3520
   movk x11, #0x1f00, lsl #48
-  .inst 0x002010ab //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #512
   movk x13, #0x2000, lsl #48
-  .inst 0x002010ad //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:162
   add x9, x0, #576
   movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:162
   add x16, x0, #1536
   movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #1600
   movk x15, #0x2300, lsl #48
-  .inst 0x002010af //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #2560
   movk x7, #0x2400, lsl #48
-  .inst 0x002010a7 //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:162
   add x10, x0, #2624
   movk x10, #0x2500, lsl #48
-  .inst 0x002010aa //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:162
   add x8, x0, #3584
   movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:162
   add x12, x0, #3648
   movk x12, #0x2700, lsl #48
-  .inst 0x002010ac //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:162
   add x6, x0, #640
   movk x6, #0x2800, lsl #48
-  .inst 0x002010a6 //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:162
   add x14, x0, #704
   movk x14, #0x2900, lsl #48
-  .inst 0x002010ae //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:162
   add x5, x0, #1664
   movk x5, #0x2a00, lsl #48
-  .inst 0x002010a5 //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #1728
   movk x11, #0x2b00, lsl #48
-  .inst 0x002010ab //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #2688
   movk x13, #0x2c00, lsl #48
-  .inst 0x002010ad //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:162
   add x9, x0, #2752
   movk x9, #0x2d00, lsl #48
-  .inst 0x002010a9 //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:162
   add x16, x0, #3712
   movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #3776
   movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #768
   movk x7, #0x3000, lsl #48
-  .inst 0x002010a7 //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:162
   add x10, x0, #832
   movk x10, #0x3100, lsl #48
-  .inst 0x002010aa //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:162
   add x8, x0, #1792
   movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:162
   add x12, x0, #1856
   movk x12, #0x3300, lsl #48
-  .inst 0x002010ac //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:162
   add x6, x0, #2816
   movk x6, #0x3400, lsl #48
-  .inst 0x002010a6 //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:162
   add x14, x0, #2880
   movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:162
   add x5, x0, #3840
   movk x5, #0x3600, lsl #48
-  .inst 0x002010a5 //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #3904
   movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #896
   movk x13, #0x3800, lsl #48
-  .inst 0x002010ad //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:162
   add x9, x0, #960
   movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:162
   add x16, x0, #1920
   movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #1984
   movk x15, #0x3b00, lsl #48
-  .inst 0x002010af //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #2944
   movk x7, #0x3c00, lsl #48
-  .inst 0x002010a7 //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:162
   add x10, x0, #3008
   movk x10, #0x3d00, lsl #48
-  .inst 0x002010aa //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:162
   add x8, x0, #3968
   movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:162
   add x12, x0, #4032
   movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:162
   cbz x17, 1f
   nop
   nop

@@ -199,7 +199,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   MOVK(x7, 0x3700, 48);
   AMX(4, x7); //    45 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   ADD(x11, x1, 448);
-  AMX(0, x11); //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x11); //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x13, x2, 832);
   MOVK(x13, 0x2300, 48);
   AMX(4, x13); //    46 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
@@ -569,7 +569,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   AMX(3, x13); //   146 sty y7, [scratch+1984]               mldsa.py:40 > exact.py:35
   ADD(x9, x1, 0);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   MOVK(x6, 0x7d0, 16);
   AMX(9, x6); //   133 extrv y[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
   ADD(x14, x12, 384);
@@ -599,11 +599,11 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   AMX(9, x13); //   137 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
   ADD(x9, x1, 64);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x6); //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   MOVZ(x14, 0x3800, 16);
-  AMX(14, x14); //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x14); //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   MOVZ(x12, 0x1b8, 0);
   MOVK(x12, 0x2404, 16);
   MOVK(x12, 0xc00, 32);
@@ -618,10 +618,10 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   AMX(2, x7); //   151 stx x6, [scratch+3712]               mldsa.py:40 > exact.py:35
   ADD(x15, x1, 192);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x11, x1, 128);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x11); //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   ADD(x10, x3, 1344);
   AMX(3, x10); //   137 sty y0, [scratch+1344]               mldsa.py:40 > exact.py:35
   ADD(x8, x3, 320);
@@ -762,19 +762,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   AMX(20, x12); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
   ADD(x6, x1, 192);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x6); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x14, x1, 256);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x14); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   ADD(x11, x1, 320);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x11); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   ADD(x10, x1, 384);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x10); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   ADD(x8, x1, 448);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x8); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x13, x3, 128);
   AMX(1, x13); //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
   ADD(x9, x3, 192);
@@ -899,196 +899,196 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
   MOVK(x7, 0xc00, 32);
   MOVK(x7, 0x8000, 48);
   AMX(20, x7); //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
-  AMX(5, x0); //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:143
+  AMX(5, x0); //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 64);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 1024);
   MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 1088);
   MOVK(x12, 0x300, 48);
-  AMX(5, x12); //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 2048);
   MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 2112);
   MOVK(x14, 0x500, 48);
-  AMX(5, x14); //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 3072);
   MOVK(x5, 0x600, 48);
-  AMX(5, x5); //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 3136);
   MOVK(x11, 0x700, 48);
-  AMX(5, x11); //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 128);
   MOVK(x13, 0x800, 48);
-  AMX(5, x13); //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 192);
   MOVK(x9, 0x900, 48);
-  AMX(5, x9); //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1152);
   MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 1216);
   MOVK(x15, 0xb00, 48);
-  AMX(5, x15); //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 2176);
   MOVK(x7, 0xc00, 48);
-  AMX(5, x7); //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 2240);
   MOVK(x10, 0xd00, 48);
-  AMX(5, x10); //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3200);
   MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 3264);
   MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 256);
   MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 320);
   MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 1280);
   MOVK(x5, 0x1200, 48);
-  AMX(5, x5); //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 1344);
   MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 2304);
   MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 2368);
   MOVK(x9, 0x1500, 48);
-  AMX(5, x9); //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 3328);
   MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 3392);
   MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 384);
   MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 448);
   MOVK(x10, 0x1900, 48);
-  AMX(5, x10); //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 1408);
   MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 1472);
   MOVK(x12, 0x1b00, 48);
-  AMX(5, x12); //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 2432);
   MOVK(x6, 0x1c00, 48);
-  AMX(5, x6); //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 2496);
   MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 3456);
   MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 3520);
   MOVK(x11, 0x1f00, 48);
-  AMX(5, x11); //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 512);
   MOVK(x13, 0x2000, 48);
-  AMX(5, x13); //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 576);
   MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1536);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 1600);
   MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 2560);
   MOVK(x7, 0x2400, 48);
-  AMX(5, x7); //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 2624);
   MOVK(x10, 0x2500, 48);
-  AMX(5, x10); //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3584);
   MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 3648);
   MOVK(x12, 0x2700, 48);
-  AMX(5, x12); //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 640);
   MOVK(x6, 0x2800, 48);
-  AMX(5, x6); //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 704);
   MOVK(x14, 0x2900, 48);
-  AMX(5, x14); //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 1664);
   MOVK(x5, 0x2a00, 48);
-  AMX(5, x5); //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 1728);
   MOVK(x11, 0x2b00, 48);
-  AMX(5, x11); //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 2688);
   MOVK(x13, 0x2c00, 48);
-  AMX(5, x13); //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 2752);
   MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 3712);
   MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 3776);
   MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 768);
   MOVK(x7, 0x3000, 48);
-  AMX(5, x7); //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 832);
   MOVK(x10, 0x3100, 48);
-  AMX(5, x10); //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 1792);
   MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 1856);
   MOVK(x12, 0x3300, 48);
-  AMX(5, x12); //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 2816);
   MOVK(x6, 0x3400, 48);
-  AMX(5, x6); //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 2880);
   MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 3840);
   MOVK(x5, 0x3600, 48);
-  AMX(5, x5); //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 3904);
   MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 896);
   MOVK(x13, 0x3800, 48);
-  AMX(5, x13); //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 960);
   MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1920);
   MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 1984);
   MOVK(x15, 0x3b00, 48);
-  AMX(5, x15); //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 2944);
   MOVK(x7, 0x3c00, 48);
-  AMX(5, x7); //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 3008);
   MOVK(x10, 0x3d00, 48);
-  AMX(5, x10); //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3968);
   MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 4032);
   MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:162
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

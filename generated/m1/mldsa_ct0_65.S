@@ -60,7 +60,7 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #448
-  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   .inst 0x00201024 //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   movz x6, #0xb90, lsl #16
   movk x6, #0x8000, lsl #48
@@ -324,24 +324,24 @@ RAW_ENTRY:
   subs x16, x16, #1
   b.ne 2b
   movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //   143 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c5 //   143 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //   147 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c7 //   147 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x9, x3, #0
   movk x9, #0x300, lsl #48
   .inst 0x00201009 //   133 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   add x8, x1, #0
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   134 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  .inst 0x00201008 //   134 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   add x6, x1, #64
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   135 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  .inst 0x00201006 //   135 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   add x10, x1, #128
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   136 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100a //   136 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   add x11, x1, #192
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   137 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100b //   137 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   add x12, x3, #128
   movz x13, #0x38
   movk x13, #0x2404, lsl #16
@@ -369,19 +369,19 @@ RAW_ENTRY:
   b.ne 3b
   add x9, x1, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   641 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //   641 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x8, x1, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   642 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201008 //   642 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   add x6, x1, #320
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   643 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201006 //   643 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   add x10, x1, #384
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   644 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100a //   644 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   add x11, x1, #448
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   645 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100b //   645 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   add x16, x3, #128
   movz x12, #0x18
   movk x12, #0x2404, lsl #16
@@ -417,11 +417,11 @@ RAW_ENTRY:
     msub x8, x9, x10, x8
     movz x11, #0x4
     6: // for i1 < 4
-      .inst 0x002010a8 //  1210 stz z0, [out+128*i0+1024*i1] ...     mldsa.py:40 > quotients.py:143
+      .inst 0x002010a8 //  1210 stz z0, [out+128*i0+1024*i1] ...     mldsa.py:40 > quotients.py:162
       movz x16, #0x40
       movk x16, #0x100, lsl #48
       add x13, x8, x16
-      .inst 0x002010ad //  1211 stz z1, [out+128*i0+1024*i1+64] ...  mldsa.py:40 > quotients.py:143
+      .inst 0x002010ad //  1211 stz z1, [out+128*i0+1024*i1+64] ...  mldsa.py:40 > quotients.py:162
       movz x14, #0x400
       movk x14, #0x200, lsl #48
       add x8, x8, x14
@@ -559,24 +559,24 @@ RAW_ENTRY:
   subs x13, x13, #1
   b.ne 7b
   movz x14, #0x3800, lsl #16
-  .inst 0x002011ce //  1340 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011ce //  1340 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  1336 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011cc //  1336 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x15, x3, #0
   movk x15, #0x300, lsl #48
   .inst 0x0020100f //  1326 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   add x5, x1, #0
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1327 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //  1327 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   add x7, x1, #64
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1328 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  .inst 0x00201007 //  1328 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   add x9, x1, #128
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1329 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //  1329 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   add x6, x1, #192
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1330 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201006 //  1330 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   add x10, x3, #128
   movz x11, #0x1c
   movk x11, #0x2404, lsl #16
@@ -604,19 +604,19 @@ RAW_ENTRY:
   b.ne 8b
   add x15, x1, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1834 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //  1834 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x5, x1, #256
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1835 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //  1835 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   add x7, x1, #320
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1836 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201007 //  1836 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   add x9, x1, #384
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1837 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //  1837 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   add x6, x1, #448
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1838 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201006 //  1838 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   add x13, x3, #128
   movz x10, #0xc
   movk x10, #0x2404, lsl #16
@@ -652,11 +652,11 @@ RAW_ENTRY:
     msub x5, x15, x9, x5
     movz x6, #0x2
     11: // for i1 < 2
-      .inst 0x002010a5 //  2403 stz z0, [out+128*i0+1024*i1+4096] ... mldsa.py:40 > quotients.py:143
+      .inst 0x002010a5 //  2403 stz z0, [out+128*i0+1024*i1+4096] ... mldsa.py:40 > quotients.py:162
       movz x13, #0x40
       movk x13, #0x100, lsl #48
       add x11, x5, x13
-      .inst 0x002010ab //  2404 stz z1, [out+128*i0+1024*i1+4160] ... mldsa.py:40 > quotients.py:143
+      .inst 0x002010ab //  2404 stz z1, [out+128*i0+1024*i1+4160] ... mldsa.py:40 > quotients.py:162
       movz x8, #0x400
       movk x8, #0x200, lsl #48
       add x5, x5, x8

@@ -58,7 +58,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 448);
-  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   AMX(1, x4); //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   MOVZ(x6, 0xb90, 16);
   MOVK(x6, 0x8000, 48);
@@ -320,24 +320,24 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
     ADD(x15, x15, 128);
   } while (AGAIN(x16));
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //   143 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x5); //   143 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //   147 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x7); //   147 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x9, x3, 0);
   MOVK(x9, 0x300, 48);
   AMX(0, x9); //   133 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   ADD(x8, x1, 0);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   134 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  AMX(0, x8); //   134 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   ADD(x6, x1, 64);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   135 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  AMX(0, x6); //   135 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   ADD(x10, x1, 128);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   136 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x10); //   136 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   ADD(x11, x1, 192);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   137 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x11); //   137 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x12, x3, 128);
   MOVZ(x13, 0x38, 0);
   MOVK(x13, 0x2404, 16);
@@ -364,19 +364,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
   } while (AGAIN(x16));
   ADD(x9, x1, 192);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   641 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //   641 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x8, x1, 256);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   642 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x8); //   642 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   ADD(x6, x1, 320);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   643 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x6); //   643 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   ADD(x10, x1, 384);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   644 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x10); //   644 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   ADD(x11, x1, 448);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   645 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x11); //   645 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x16, x3, 128);
   MOVZ(x12, 0x18, 0);
   MOVK(x12, 0x2404, 16);
@@ -411,11 +411,11 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
     MSUB(x8, x9, x10, x8);
     MOVZ(x11, 0x4, 0);
     do { // for i1 < 4
-      AMX(5, x8); //  1210 stz z0, [out+128*i0+1024*i1] ...     mldsa.py:40 > quotients.py:143
+      AMX(5, x8); //  1210 stz z0, [out+128*i0+1024*i1] ...     mldsa.py:40 > quotients.py:162
       MOVZ(x16, 0x40, 0);
       MOVK(x16, 0x100, 48);
       ADD_REGISTER(x13, x8, x16);
-      AMX(5, x13); //  1211 stz z1, [out+128*i0+1024*i1+64] ...  mldsa.py:40 > quotients.py:143
+      AMX(5, x13); //  1211 stz z1, [out+128*i0+1024*i1+64] ...  mldsa.py:40 > quotients.py:162
       MOVZ(x14, 0x400, 0);
       MOVK(x14, 0x200, 48);
       ADD_REGISTER(x8, x8, x14);
@@ -550,24 +550,24 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
     ADD(x16, x16, 128);
   } while (AGAIN(x13));
   MOVZ(x14, 0x3800, 16);
-  AMX(14, x14); //  1340 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x14); //  1340 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  1336 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x12); //  1336 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x15, x3, 0);
   MOVK(x15, 0x300, 48);
   AMX(0, x15); //  1326 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   ADD(x5, x1, 0);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1327 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //  1327 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   ADD(x7, x1, 64);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1328 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  AMX(0, x7); //  1328 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   ADD(x9, x1, 128);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1329 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //  1329 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   ADD(x6, x1, 192);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1330 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x6); //  1330 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x10, x3, 128);
   MOVZ(x11, 0x1c, 0);
   MOVK(x11, 0x2404, 16);
@@ -594,19 +594,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
   } while (AGAIN(x13));
   ADD(x15, x1, 192);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1834 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //  1834 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x5, x1, 256);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1835 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //  1835 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   ADD(x7, x1, 320);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1836 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x7); //  1836 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   ADD(x9, x1, 384);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1837 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //  1837 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   ADD(x6, x1, 448);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1838 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x6); //  1838 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x13, x3, 128);
   MOVZ(x10, 0xc, 0);
   MOVK(x10, 0x2404, 16);
@@ -641,11 +641,11 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m1_body(uint64_t x0, uint
     MSUB(x5, x15, x9, x5);
     MOVZ(x6, 0x2, 0);
     do { // for i1 < 2
-      AMX(5, x5); //  2403 stz z0, [out+128*i0+1024*i1+4096] ... mldsa.py:40 > quotients.py:143
+      AMX(5, x5); //  2403 stz z0, [out+128*i0+1024*i1+4096] ... mldsa.py:40 > quotients.py:162
       MOVZ(x13, 0x40, 0);
       MOVK(x13, 0x100, 48);
       ADD_REGISTER(x11, x5, x13);
-      AMX(5, x11); //  2404 stz z1, [out+128*i0+1024*i1+4160] ... mldsa.py:40 > quotients.py:143
+      AMX(5, x11); //  2404 stz z1, [out+128*i0+1024*i1+4160] ... mldsa.py:40 > quotients.py:162
       MOVZ(x8, 0x400, 0);
       MOVK(x8, 0x200, 48);
       ADD_REGISTER(x5, x5, x8);

@@ -60,7 +60,7 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #448
-  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   .inst 0x00201024 //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   movz x6, #0xb90, lsl #16
   movk x6, #0x8000, lsl #48
@@ -320,7 +320,7 @@ RAW_ENTRY:
     .inst 0x0020112e //    78 extrv y[256] = z[0::2, 19]           mldsa.py:40 > exact.py:35
     add x5, x1, #128
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+    .inst 0x00201005 //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
     movz x13, #0x11c0
     movk x13, #0x490, lsl #16
     .inst 0x0020112d //    79 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
@@ -584,7 +584,7 @@ RAW_ENTRY:
     .inst 0x00201029 //   135 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
     add x5, x1, #0
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+    .inst 0x00201005 //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
     add x10, x3, #2688
     movk x10, #0x300, lsl #48
     .inst 0x0020106a //   123 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
@@ -612,7 +612,7 @@ RAW_ENTRY:
     add x9, x12, #512, lsl #12
     .inst 0x00201129 //   135 extrv x[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
     movz x5, #0x3800, lsl #16
-    .inst 0x002011c5 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    .inst 0x002011c5 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     movz x10, #0x10c0
     movk x10, #0x6d0, lsl #16
     .inst 0x0020112a //   136 extrv x[192] = z[1::2, 22]           mldsa.py:40 > exact.py:35
@@ -623,7 +623,7 @@ RAW_ENTRY:
     movk x13, #0x650, lsl #16
     .inst 0x0020112d //   137 extrv y[192] = z[1::2, 18]           mldsa.py:40 > exact.py:35
     movz x16, #0x3810, lsl #16
-    .inst 0x002011d0 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    .inst 0x002011d0 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     movz x7, #0x1b8
     movk x7, #0x2404, lsl #16
     movk x7, #0xc00, lsl #32
@@ -634,7 +634,7 @@ RAW_ENTRY:
     .inst 0x00201046 //   133 stx x5, [scratch+960]                mldsa.py:40 > exact.py:35
     add x15, x1, #64
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+    .inst 0x0020100f //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
     add x12, x7, #4088
     add x12, x12, #15, lsl #12
     .inst 0x0020128c //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
@@ -646,7 +646,7 @@ RAW_ENTRY:
     .inst 0x00201049 //   151 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     add x5, x1, #192
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+    .inst 0x00201005 //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
     add x10, x7, #4072
     add x10, x10, #47, lsl #12
     .inst 0x0020128a //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
@@ -791,19 +791,19 @@ RAW_ENTRY:
     .inst 0x00201289 //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
     add x12, x1, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    .inst 0x0020100c //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
     add x11, x1, #256
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+    .inst 0x0020100b //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
     add x6, x1, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+    .inst 0x00201006 //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
     add x15, x1, #384
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+    .inst 0x0020100f //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
     add x5, x1, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+    .inst 0x00201005 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
     add x10, x3, #128
     .inst 0x0020102a //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
     add x14, x3, #192
@@ -935,196 +935,196 @@ RAW_ENTRY:
     add x14, x0, #2, lsl #12
     movz x6, #0x1000
     msub x14, x8, x6, x14
-    .inst 0x002010ae //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:162
     add x11, x14, #64
     movk x11, #0x100, lsl #48
-    .inst 0x002010ab //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:162
     add x10, x14, #1024
     movk x10, #0x200, lsl #48
-    .inst 0x002010aa //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:162
     add x5, x14, #1088
     movk x5, #0x300, lsl #48
-    .inst 0x002010a5 //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:162
     add x16, x14, #2048
     movk x16, #0x400, lsl #48
-    .inst 0x002010b0 //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:162
     add x7, x14, #2112
     movk x7, #0x500, lsl #48
-    .inst 0x002010a7 //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:162
     add x15, x14, #3072
     movk x15, #0x600, lsl #48
-    .inst 0x002010af //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:162
     add x9, x14, #3136
     movk x9, #0x700, lsl #48
-    .inst 0x002010a9 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:162
     add x12, x14, #128
     movk x12, #0x800, lsl #48
-    .inst 0x002010ac //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:162
     add x13, x14, #192
     movk x13, #0x900, lsl #48
-    .inst 0x002010ad //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:162
     add x6, x14, #1152
     movk x6, #0xa00, lsl #48
-    .inst 0x002010a6 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:162
     add x14, x14, #1216
     movk x14, #0xb00, lsl #48
-    .inst 0x002010ae //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:162
     add x11, x5, #1088
     movk x11, #0xc00, lsl #48
-    .inst 0x002010ab //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:162
     add x10, x5, #1152
     movk x10, #0xd00, lsl #48
-    .inst 0x002010aa //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:162
     add x5, x5, #2112
     movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:162
     add x16, x6, #2112
     movk x16, #0xf00, lsl #48
-    .inst 0x002010b0 //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:162
     sub x7, x6, #896
     movk x7, #0x1000, lsl #48
-    .inst 0x002010a7 //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:162
     sub x15, x6, #832
     movk x15, #0x1100, lsl #48
-    .inst 0x002010af //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:162
     add x9, x6, #128
     movk x9, #0x1200, lsl #48
-    .inst 0x002010a9 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:162
     add x12, x6, #192
     movk x12, #0x1300, lsl #48
-    .inst 0x002010ac //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:162
     add x13, x6, #1152
     movk x13, #0x1400, lsl #48
-    .inst 0x002010ad //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:162
     add x6, x6, #1216
     movk x6, #0x1500, lsl #48
-    .inst 0x002010a6 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:162
     add x14, x14, #2112
     movk x14, #0x1600, lsl #48
-    .inst 0x002010ae //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:162
     add x11, x5, #192
     movk x11, #0x1700, lsl #48
-    .inst 0x002010ab //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:162
     sub x10, x5, #2816
     movk x10, #0x1800, lsl #48
-    .inst 0x002010aa //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:162
     sub x5, x5, #2752
     movk x5, #0x1900, lsl #48
-    .inst 0x002010a5 //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:162
     sub x16, x6, #960
     movk x16, #0x1a00, lsl #48
-    .inst 0x002010b0 //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:162
     sub x7, x6, #896
     movk x7, #0x1b00, lsl #48
-    .inst 0x002010a7 //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:162
     add x15, x6, #64
     movk x15, #0x1c00, lsl #48
-    .inst 0x002010af //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:162
     add x9, x6, #128
     movk x9, #0x1d00, lsl #48
-    .inst 0x002010a9 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:162
     add x12, x6, #1088
     movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:162
     add x13, x6, #1152
     movk x13, #0x1f00, lsl #48
-    .inst 0x002010ad //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:162
     sub x6, x6, #1856
     movk x6, #0x2000, lsl #48
-    .inst 0x002010a6 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:162
     sub x14, x14, #2752
     movk x14, #0x2100, lsl #48
-    .inst 0x002010ae //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:162
     add x11, x5, #1088
     movk x11, #0x2200, lsl #48
-    .inst 0x002010ab //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:162
     add x10, x5, #1152
     movk x10, #0x2300, lsl #48
-    .inst 0x002010aa //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:162
     add x5, x5, #2112
     movk x5, #0x2400, lsl #48
-    .inst 0x002010a5 //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:162
     add x16, x6, #2112
     movk x16, #0x2500, lsl #48
-    .inst 0x002010b0 //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:162
     add x7, x6, #3072
     movk x7, #0x2600, lsl #48
-    .inst 0x002010a7 //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:162
     add x15, x6, #3136
     movk x15, #0x2700, lsl #48
-    .inst 0x002010af //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:162
     add x9, x6, #128
     movk x9, #0x2800, lsl #48
-    .inst 0x002010a9 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:162
     add x12, x6, #192
     movk x12, #0x2900, lsl #48
-    .inst 0x002010ac //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:162
     add x13, x6, #1152
     movk x13, #0x2a00, lsl #48
-    .inst 0x002010ad //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:162
     add x6, x6, #1216
     movk x6, #0x2b00, lsl #48
-    .inst 0x002010a6 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:162
     add x14, x14, #2112
     movk x14, #0x2c00, lsl #48
-    .inst 0x002010ae //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:162
     add x11, x5, #192
     movk x11, #0x2d00, lsl #48
-    .inst 0x002010ab //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:162
     add x10, x5, #1152
     movk x10, #0x2e00, lsl #48
-    .inst 0x002010aa //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:162
     add x5, x5, #1216
     movk x5, #0x2f00, lsl #48
-    .inst 0x002010a5 //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:162
     sub x16, x6, #960
     movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:162
     sub x7, x6, #896
     movk x7, #0x3100, lsl #48
-    .inst 0x002010a7 //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:162
     add x15, x6, #64
     movk x15, #0x3200, lsl #48
-    .inst 0x002010af //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:162
     add x9, x6, #128
     movk x9, #0x3300, lsl #48
-    .inst 0x002010a9 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:162
     add x12, x6, #1088
     movk x12, #0x3400, lsl #48
-    .inst 0x002010ac //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:162
     add x13, x6, #1152
     movk x13, #0x3500, lsl #48
-    .inst 0x002010ad //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:162
     add x6, x6, #2112
     movk x6, #0x3600, lsl #48
-    .inst 0x002010a6 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:162
     add x14, x14, #1216
     movk x14, #0x3700, lsl #48
-    .inst 0x002010ae //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:162
     sub x11, x5, #2880
     movk x11, #0x3800, lsl #48
-    .inst 0x002010ab //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:162
     sub x10, x5, #2816
     movk x10, #0x3900, lsl #48
-    .inst 0x002010aa //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:162
     sub x5, x5, #1856
     movk x5, #0x3a00, lsl #48
-    .inst 0x002010a5 //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:162
     sub x16, x6, #1856
     movk x16, #0x3b00, lsl #48
-    .inst 0x002010b0 //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:162
     sub x7, x6, #896
     movk x7, #0x3c00, lsl #48
-    .inst 0x002010a7 //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:162
     sub x15, x6, #832
     movk x15, #0x3d00, lsl #48
-    .inst 0x002010af //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:162
     add x9, x6, #128
     movk x9, #0x3e00, lsl #48
-    .inst 0x002010a9 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:162
     add x12, x6, #192
     movk x12, #0x3f00, lsl #48
-    .inst 0x002010ac //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:162
   subs x8, x8, #1
   b.ne 1b
   cbz x17, 1f

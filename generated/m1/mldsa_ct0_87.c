@@ -58,7 +58,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 448);
-  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   AMX(1, x4); //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   MOVZ(x6, 0xb90, 16);
   MOVK(x6, 0x8000, 48);
@@ -318,7 +318,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     AMX(9, x14); //    78 extrv y[256] = z[0::2, 19]           mldsa.py:40 > exact.py:35
     ADD(x5, x1, 128);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x5); //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x490, 16);
     AMX(9, x13); //    79 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
@@ -582,7 +582,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     AMX(1, x9); //   135 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
     ADD(x5, x1, 0);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+    AMX(0, x5); //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
     ADD(x10, x3, 2688);
     MOVK(x10, 0x300, 48);
     AMX(3, x10); //   123 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
@@ -610,7 +610,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     ADD(x9, x12, 2097152);
     AMX(9, x9); //   135 extrv x[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
     MOVZ(x5, 0x3800, 16);
-    AMX(14, x5); //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    AMX(14, x5); //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x6d0, 16);
     AMX(9, x10); //   136 extrv x[192] = z[1::2, 22]           mldsa.py:40 > exact.py:35
@@ -621,7 +621,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     MOVK(x13, 0x650, 16);
     AMX(9, x13); //   137 extrv y[192] = z[1::2, 18]           mldsa.py:40 > exact.py:35
     MOVZ(x16, 0x3810, 16);
-    AMX(14, x16); //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    AMX(14, x16); //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     MOVZ(x7, 0x1b8, 0);
     MOVK(x7, 0x2404, 16);
     MOVK(x7, 0xc00, 32);
@@ -632,7 +632,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     AMX(2, x6); //   133 stx x5, [scratch+960]                mldsa.py:40 > exact.py:35
     ADD(x15, x1, 64);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+    AMX(0, x15); //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
     ADD(x12, x7, 4088);
     ADD(x12, x12, 61440);
     AMX(20, x12); //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
@@ -644,7 +644,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     AMX(2, x9); //   151 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     ADD(x5, x1, 192);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x5); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
     ADD(x10, x7, 4072);
     ADD(x10, x10, 192512);
     AMX(20, x10); //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
@@ -788,19 +788,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     AMX(20, x9); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
     ADD(x12, x1, 192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x12); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
     ADD(x11, x1, 256);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x11); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
     ADD(x6, x1, 320);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x6); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
     ADD(x15, x1, 384);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x15); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
     ADD(x5, x1, 448);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x5); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
     ADD(x10, x3, 128);
     AMX(1, x10); //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
     ADD(x14, x3, 192);
@@ -931,196 +931,196 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
     ADD(x14, x0, 8192);
     MOVZ(x6, 0x1000, 0);
     MSUB(x14, x8, x6, x14);
-    AMX(5, x14); //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:162
     ADD(x11, x14, 64);
     MOVK(x11, 0x100, 48);
-    AMX(5, x11); //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:162
     ADD(x10, x14, 1024);
     MOVK(x10, 0x200, 48);
-    AMX(5, x10); //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:162
     ADD(x5, x14, 1088);
     MOVK(x5, 0x300, 48);
-    AMX(5, x5); //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:162
     ADD(x16, x14, 2048);
     MOVK(x16, 0x400, 48);
-    AMX(5, x16); //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:162
     ADD(x7, x14, 2112);
     MOVK(x7, 0x500, 48);
-    AMX(5, x7); //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:162
     ADD(x15, x14, 3072);
     MOVK(x15, 0x600, 48);
-    AMX(5, x15); //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:162
     ADD(x9, x14, 3136);
     MOVK(x9, 0x700, 48);
-    AMX(5, x9); //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:162
     ADD(x12, x14, 128);
     MOVK(x12, 0x800, 48);
-    AMX(5, x12); //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:162
     ADD(x13, x14, 192);
     MOVK(x13, 0x900, 48);
-    AMX(5, x13); //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:162
     ADD(x6, x14, 1152);
     MOVK(x6, 0xa00, 48);
-    AMX(5, x6); //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:162
     ADD(x14, x14, 1216);
     MOVK(x14, 0xb00, 48);
-    AMX(5, x14); //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 1088);
     MOVK(x11, 0xc00, 48);
-    AMX(5, x11); //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:162
     ADD(x10, x5, 1152);
     MOVK(x10, 0xd00, 48);
-    AMX(5, x10); //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:162
     ADD(x5, x5, 2112);
     MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:162
     ADD(x16, x6, 2112);
     MOVK(x16, 0xf00, 48);
-    AMX(5, x16); //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:162
     ADD(x7, x6, -896);
     MOVK(x7, 0x1000, 48);
-    AMX(5, x7); //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:162
     ADD(x15, x6, -832);
     MOVK(x15, 0x1100, 48);
-    AMX(5, x15); //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 128);
     MOVK(x9, 0x1200, 48);
-    AMX(5, x9); //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 192);
     MOVK(x12, 0x1300, 48);
-    AMX(5, x12); //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:162
     ADD(x13, x6, 1152);
     MOVK(x13, 0x1400, 48);
-    AMX(5, x13); //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:162
     ADD(x6, x6, 1216);
     MOVK(x6, 0x1500, 48);
-    AMX(5, x6); //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:162
     ADD(x14, x14, 2112);
     MOVK(x14, 0x1600, 48);
-    AMX(5, x14); //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 192);
     MOVK(x11, 0x1700, 48);
-    AMX(5, x11); //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:162
     ADD(x10, x5, -2816);
     MOVK(x10, 0x1800, 48);
-    AMX(5, x10); //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:162
     ADD(x5, x5, -2752);
     MOVK(x5, 0x1900, 48);
-    AMX(5, x5); //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:162
     ADD(x16, x6, -960);
     MOVK(x16, 0x1a00, 48);
-    AMX(5, x16); //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:162
     ADD(x7, x6, -896);
     MOVK(x7, 0x1b00, 48);
-    AMX(5, x7); //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:162
     ADD(x15, x6, 64);
     MOVK(x15, 0x1c00, 48);
-    AMX(5, x15); //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 128);
     MOVK(x9, 0x1d00, 48);
-    AMX(5, x9); //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 1088);
     MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:162
     ADD(x13, x6, 1152);
     MOVK(x13, 0x1f00, 48);
-    AMX(5, x13); //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:162
     ADD(x6, x6, -1856);
     MOVK(x6, 0x2000, 48);
-    AMX(5, x6); //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:162
     ADD(x14, x14, -2752);
     MOVK(x14, 0x2100, 48);
-    AMX(5, x14); //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 1088);
     MOVK(x11, 0x2200, 48);
-    AMX(5, x11); //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:162
     ADD(x10, x5, 1152);
     MOVK(x10, 0x2300, 48);
-    AMX(5, x10); //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:162
     ADD(x5, x5, 2112);
     MOVK(x5, 0x2400, 48);
-    AMX(5, x5); //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:162
     ADD(x16, x6, 2112);
     MOVK(x16, 0x2500, 48);
-    AMX(5, x16); //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:162
     ADD(x7, x6, 3072);
     MOVK(x7, 0x2600, 48);
-    AMX(5, x7); //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:162
     ADD(x15, x6, 3136);
     MOVK(x15, 0x2700, 48);
-    AMX(5, x15); //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 128);
     MOVK(x9, 0x2800, 48);
-    AMX(5, x9); //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 192);
     MOVK(x12, 0x2900, 48);
-    AMX(5, x12); //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:162
     ADD(x13, x6, 1152);
     MOVK(x13, 0x2a00, 48);
-    AMX(5, x13); //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:162
     ADD(x6, x6, 1216);
     MOVK(x6, 0x2b00, 48);
-    AMX(5, x6); //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:162
     ADD(x14, x14, 2112);
     MOVK(x14, 0x2c00, 48);
-    AMX(5, x14); //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 192);
     MOVK(x11, 0x2d00, 48);
-    AMX(5, x11); //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:162
     ADD(x10, x5, 1152);
     MOVK(x10, 0x2e00, 48);
-    AMX(5, x10); //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:162
     ADD(x5, x5, 1216);
     MOVK(x5, 0x2f00, 48);
-    AMX(5, x5); //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:162
     ADD(x16, x6, -960);
     MOVK(x16, 0x3000, 48);
-    AMX(5, x16); //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:162
     ADD(x7, x6, -896);
     MOVK(x7, 0x3100, 48);
-    AMX(5, x7); //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:162
     ADD(x15, x6, 64);
     MOVK(x15, 0x3200, 48);
-    AMX(5, x15); //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 128);
     MOVK(x9, 0x3300, 48);
-    AMX(5, x9); //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 1088);
     MOVK(x12, 0x3400, 48);
-    AMX(5, x12); //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:162
     ADD(x13, x6, 1152);
     MOVK(x13, 0x3500, 48);
-    AMX(5, x13); //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:162
     ADD(x6, x6, 2112);
     MOVK(x6, 0x3600, 48);
-    AMX(5, x6); //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:162
     ADD(x14, x14, 1216);
     MOVK(x14, 0x3700, 48);
-    AMX(5, x14); //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:162
     ADD(x11, x5, -2880);
     MOVK(x11, 0x3800, 48);
-    AMX(5, x11); //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:162
     ADD(x10, x5, -2816);
     MOVK(x10, 0x3900, 48);
-    AMX(5, x10); //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:162
     ADD(x5, x5, -1856);
     MOVK(x5, 0x3a00, 48);
-    AMX(5, x5); //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:162
     ADD(x16, x6, -1856);
     MOVK(x16, 0x3b00, 48);
-    AMX(5, x16); //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:162
     ADD(x7, x6, -896);
     MOVK(x7, 0x3c00, 48);
-    AMX(5, x7); //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:162
     ADD(x15, x6, -832);
     MOVK(x15, 0x3d00, 48);
-    AMX(5, x15); //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 128);
     MOVK(x9, 0x3e00, 48);
-    AMX(5, x9); //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 192);
     MOVK(x12, 0x3f00, 48);
-    AMX(5, x12); //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:162
   } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

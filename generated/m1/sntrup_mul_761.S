@@ -837,9 +837,9 @@ RAW_ENTRY:
   movk x7, #0x5b0, lsl #16
   .inst 0x00201127 //   289 extrv y[320] = z[1::2, 13]           sntrup.py:19 > exact.py:35
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  .inst 0x002011c5 //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  .inst 0x002011c8 //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   add x14, x3, #2880
   movk x14, #0x400, lsl #48
   .inst 0x0020104e //   296 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
@@ -1694,7 +1694,7 @@ RAW_ENTRY:
   add x5, x3, #1920
   add x5, x5, #1, lsl #12
   movk x5, #0x700, lsl #48
-  .inst 0x00201045 //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201045 //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:162
   add x10, x11, #1280, lsl #12
   .inst 0x0020124a //  3648 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x12, #0x4c80
@@ -1725,7 +1725,7 @@ RAW_ENTRY:
   .inst 0x0020110e //  3673 extrh x[384] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
   add x13, x5, #192
   movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104d //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:162
   movz x7, #0x1c0
   movk x7, #0x204, lsl #16
   movk x7, #0x8c00, lsl #32
@@ -1750,7 +1750,7 @@ RAW_ENTRY:
   add x15, x14, #512, lsl #12
   .inst 0x0020110f //  3684 extrh x[384] = z[8].i32 16b          sntrup.py:19 > reductions.py:86
   add x6, x13, #64
-  .inst 0x00201046 //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201046 //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:162
   movk x5, #0x49c0
   movk x5, #0x4a0, lsl #16
   .inst 0x00201105 //  3675 extrh x[448] = z[10].i32 16b         sntrup.py:19 > reductions.py:86
@@ -1759,7 +1759,7 @@ RAW_ENTRY:
   .inst 0x0020110e //  3676 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
   add x13, x13, #128
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104d //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:162
   movz x7, #0x100
   movk x7, #0xbc2, lsl #16
   movk x7, #0x8d00, lsl #48
@@ -1794,11 +1794,11 @@ RAW_ENTRY:
   add x7, x3, #2048
   add x7, x7, #1, lsl #12
   movk x7, #0x600, lsl #48
-  .inst 0x00201047 //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201047 //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:162
   add x12, x13, #2560, lsl #12
   .inst 0x0020110c //  3686 extrh x[384] = z[14].i32 16b         sntrup.py:19 > reductions.py:86
   add x10, x7, #320
-  .inst 0x0020104a //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104a //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:162
   movz x16, #0x10c0
   movk x16, #0x7c0, lsl #16
   .inst 0x00201110 //  3695 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
@@ -1822,7 +1822,7 @@ RAW_ENTRY:
   .inst 0x0020110e //  3689 extrh x[0] = z[12].i32 16b           sntrup.py:19 > reductions.py:86
   add x7, x3, #2304
   add x7, x7, #1, lsl #12
-  .inst 0x00201047 //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201047 //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:162
   movz x12, #0x180
   movk x12, #0xb92, lsl #16
   movk x12, #0x8d00, lsl #48
@@ -1868,7 +1868,7 @@ RAW_ENTRY:
   add x14, x3, #1984
   add x14, x14, #1, lsl #12
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104e //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:162
   add x16, x6, #2000, lsl #12
   .inst 0x00201250 //  3735 vecint z[28:30].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
   movz x5, #0x4840
@@ -1897,7 +1897,7 @@ RAW_ENTRY:
   .inst 0x0020110f //  3718 extrh x[384] = z[49]                 sntrup.py:19 > reductions.py:114
   add x14, x14, #832
   movk x14, #0x100, lsl #48
-  .inst 0x0020104e //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104e //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:162
   movz x16, #0x1000
   movk x16, #0x780, lsl #16
   .inst 0x00201110 //  3722 extrh x[0] = z[56]                   sntrup.py:19 > reductions.py:114
@@ -1917,7 +1917,7 @@ RAW_ENTRY:
   .inst 0x0020110b //  3741 extrh x[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
   sub x7, x14, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201047 //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201047 //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:162
   sub x12, x8, #3840
   sub x12, x12, #1023, lsl #12
   .inst 0x0020110c //  3732 extrh x[448] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
@@ -1946,16 +1946,16 @@ RAW_ENTRY:
   .inst 0x00201106 //  3726 extrh x[384] = z[20].i32 16b         sntrup.py:19 > reductions.py:86
   sub x8, x7, #64
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201048 //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:162
   sub x11, x7, #128
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104b //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:162
   movz x7, #0x11c0
   movk x7, #0x7a0, lsl #16
   .inst 0x00201107 //  3727 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
   add x12, x10, #706
   movk x12, #0x500, lsl #48
-  .inst 0x0020104c //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104c //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:162
   movz x10, #0x1140
   movk x10, #0x7b0, lsl #16
   .inst 0x0020110a //  3728 extrh x[320] = z[59]                 sntrup.py:19 > reductions.py:114
@@ -2021,30 +2021,30 @@ RAW_ENTRY:
   add x11, x3, #3200
   add x11, x11, #1, lsl #12
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104b //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:162
   add x7, x6, #64
   add x7, x7, #1024, lsl #12
   .inst 0x00201107 //  3753 extrh x[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   add x12, x3, #2880
   add x12, x12, #1, lsl #12
-  .inst 0x0020104c //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104c //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:162
   add x10, x12, #192
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104a //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:162
   sub x9, x5, #3712
   sub x9, x9, #255, lsl #12
   .inst 0x002011c9 //  3764 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
   sub x13, x12, #448
   movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104d //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:162
   add x14, x6, #192
   add x14, x14, #512, lsl #12
   .inst 0x0020110e //  3750 extrh x[192] = z[32].i32 16b         sntrup.py:19 > reductions.py:86
   sub x16, x12, #192
   movk x16, #0x600, lsl #48
-  .inst 0x00201050 //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201050 //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:162
   add x6, x13, #512
-  .inst 0x00201046 //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201046 //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:162
   movz x15, #0x2390, lsl #16
   movk x15, #0x8402, lsl #48
   .inst 0x0020124f //  3767 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
@@ -2099,7 +2099,7 @@ RAW_ENTRY:
   .inst 0x0020124c //  3769 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x10, x5, #706
   movk x10, #0x100, lsl #48
-  .inst 0x0020104a //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104a //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:162
   movz x9, #0x1000
   movk x9, #0x770, lsl #16
   .inst 0x00201109 //  3780 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
@@ -2136,12 +2136,12 @@ RAW_ENTRY:
   .inst 0x0020110a //  3805 extrh x[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
   add x9, x5, #1346
   movk x9, #0x200, lsl #48
-  .inst 0x00201049 //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201049 //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:162
   add x13, x15, #1104, lsl #12
   .inst 0x0020124d //  3793 vecint z[46:48].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
   add x14, x5, #1154
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104e //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:162
   add x16, x5, #704
   movk x16, #0x500, lsl #48
   .inst 0x00201030 //  3800 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2171,7 +2171,7 @@ RAW_ENTRY:
   .inst 0x00201109 //  3806 extrh x[192] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   add x13, x14, #128
   movk x13, #0x300, lsl #48
-  .inst 0x0020104d //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104d //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:162
   add x14, x14, #126
   movk x14, #0x600, lsl #48
   .inst 0x0020102e //  3869 ldy y6, [scratch+7358]               sntrup.py:19 > trinomials.py:88
@@ -2204,7 +2204,7 @@ RAW_ENTRY:
   .inst 0x00201069 //  3867 sty y4, [h+1280]                     sntrup.py:19 > trinomials.py:79
   add x13, x16, #386
   movk x13, #0x200, lsl #48
-  .inst 0x0020104d //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020104d //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:162
   add x14, x16, #372
   movk x14, #0x500, lsl #48
   .inst 0x0020100e //  3867 ldx x5, [scratch+7474]               sntrup.py:19 > trinomials.py:91

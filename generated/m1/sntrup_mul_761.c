@@ -843,9 +843,9 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVK(x7, 0x5b0, 16);
   AMX(9, x7); //   289 extrv y[320] = z[1::2, 13]           sntrup.py:19 > exact.py:35
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  AMX(14, x5); //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  AMX(14, x8); //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   ADD(x14, x3, 2880);
   MOVK(x14, 0x400, 48);
   AMX(2, x14); //   296 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
@@ -1696,7 +1696,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x5, x3, 1920);
   ADD(x5, x5, 4096);
   MOVK(x5, 0x700, 48);
-  AMX(2, x5); //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  AMX(2, x5); //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:162
   ADD(x10, x11, 5242880);
   AMX(18, x10); //  3648 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x4c80, 0);
@@ -1727,7 +1727,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x14); //  3673 extrh x[384] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x13, x5, 192);
   MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  AMX(2, x13); //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:162
   MOVZ(x7, 0x1c0, 0);
   MOVK(x7, 0x204, 16);
   MOVK(x7, 0x8c00, 32);
@@ -1752,7 +1752,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x15, x14, 2097152);
   AMX(8, x15); //  3684 extrh x[384] = z[8].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x6, x13, 64);
-  AMX(2, x6); //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  AMX(2, x6); //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:162
   MOVK(x5, 0x49c0, 0);
   MOVK(x5, 0x4a0, 16);
   AMX(8, x5); //  3675 extrh x[448] = z[10].i32 16b         sntrup.py:19 > reductions.py:86
@@ -1761,7 +1761,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x14); //  3676 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
   ADD(x13, x13, 128);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  AMX(2, x13); //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:162
   MOVZ(x7, 0x100, 0);
   MOVK(x7, 0xbc2, 16);
   MOVK(x7, 0x8d00, 48);
@@ -1796,11 +1796,11 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x7, x3, 2048);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x600, 48);
-  AMX(2, x7); //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  AMX(2, x7); //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:162
   ADD(x12, x13, 10485760);
   AMX(8, x12); //  3686 extrh x[384] = z[14].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x10, x7, 320);
-  AMX(2, x10); //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  AMX(2, x10); //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:162
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x7c0, 16);
   AMX(8, x16); //  3695 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
@@ -1824,7 +1824,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x14); //  3689 extrh x[0] = z[12].i32 16b           sntrup.py:19 > reductions.py:86
   ADD(x7, x3, 2304);
   ADD(x7, x7, 4096);
-  AMX(2, x7); //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  AMX(2, x7); //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:162
   MOVZ(x12, 0x180, 0);
   MOVK(x12, 0xb92, 16);
   MOVK(x12, 0x8d00, 48);
@@ -1870,7 +1870,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x14, x3, 1984);
   ADD(x14, x14, 4096);
   MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  AMX(2, x14); //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:162
   ADD(x16, x6, 8192000);
   AMX(18, x16); //  3735 vecint z[28:30].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x5, 0x4840, 0);
@@ -1899,7 +1899,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x15); //  3718 extrh x[384] = z[49]                 sntrup.py:19 > reductions.py:114
   ADD(x14, x14, 832);
   MOVK(x14, 0x100, 48);
-  AMX(2, x14); //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  AMX(2, x14); //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:162
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x780, 16);
   AMX(8, x16); //  3722 extrh x[0] = z[56]                   sntrup.py:19 > reductions.py:114
@@ -1919,7 +1919,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x11); //  3741 extrh x[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x7, x14, -192);
   MOVK(x7, 0x300, 48);
-  AMX(2, x7); //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  AMX(2, x7); //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:162
   ADD(x12, x8, -3840);
   ADD(x12, x12, -4190208);
   AMX(8, x12); //  3732 extrh x[448] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
@@ -1948,16 +1948,16 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x6); //  3726 extrh x[384] = z[20].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x8, x7, -64);
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  AMX(2, x8); //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:162
   ADD(x11, x7, -128);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  AMX(2, x11); //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:162
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x7a0, 16);
   AMX(8, x7); //  3727 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
   ADD(x12, x10, 706);
   MOVK(x12, 0x500, 48);
-  AMX(2, x12); //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  AMX(2, x12); //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:162
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x7b0, 16);
   AMX(8, x10); //  3728 extrh x[320] = z[59]                 sntrup.py:19 > reductions.py:114
@@ -2023,30 +2023,30 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x11, x3, 3200);
   ADD(x11, x11, 4096);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  AMX(2, x11); //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:162
   ADD(x7, x6, 64);
   ADD(x7, x7, 4194304);
   AMX(8, x7); //  3753 extrh x[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x12, x3, 2880);
   ADD(x12, x12, 4096);
-  AMX(2, x12); //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  AMX(2, x12); //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:162
   ADD(x10, x12, 192);
   MOVK(x10, 0x500, 48);
-  AMX(2, x10); //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  AMX(2, x10); //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:162
   ADD(x9, x5, -3712);
   ADD(x9, x9, -1044480);
   AMX(14, x9); //  3764 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x13, x12, -448);
   MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  AMX(2, x13); //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:162
   ADD(x14, x6, 192);
   ADD(x14, x14, 2097152);
   AMX(8, x14); //  3750 extrh x[192] = z[32].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x16, x12, -192);
   MOVK(x16, 0x600, 48);
-  AMX(2, x16); //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  AMX(2, x16); //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:162
   ADD(x6, x13, 512);
-  AMX(2, x6); //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  AMX(2, x6); //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:162
   MOVZ(x15, 0x2390, 16);
   MOVK(x15, 0x8402, 48);
   AMX(18, x15); //  3767 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
@@ -2101,7 +2101,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(18, x12); //  3769 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x10, x5, 706);
   MOVK(x10, 0x100, 48);
-  AMX(2, x10); //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  AMX(2, x10); //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:162
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x770, 16);
   AMX(8, x9); //  3780 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
@@ -2138,12 +2138,12 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x10); //  3805 extrh x[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x9, x5, 1346);
   MOVK(x9, 0x200, 48);
-  AMX(2, x9); //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  AMX(2, x9); //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:162
   ADD(x13, x15, 4521984);
   AMX(18, x13); //  3793 vecint z[46:48].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
   ADD(x14, x5, 1154);
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  AMX(2, x14); //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:162
   ADD(x16, x5, 704);
   MOVK(x16, 0x500, 48);
   AMX(1, x16); //  3800 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2173,7 +2173,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(8, x9); //  3806 extrh x[192] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x13, x14, 128);
   MOVK(x13, 0x300, 48);
-  AMX(2, x13); //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  AMX(2, x13); //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:162
   ADD(x14, x14, 126);
   MOVK(x14, 0x600, 48);
   AMX(1, x14); //  3869 ldy y6, [scratch+7358]               sntrup.py:19 > trinomials.py:88
@@ -2206,7 +2206,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(3, x9); //  3867 sty y4, [h+1280]                     sntrup.py:19 > trinomials.py:79
   ADD(x13, x16, 386);
   MOVK(x13, 0x200, 48);
-  AMX(2, x13); //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  AMX(2, x13); //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:162
   ADD(x14, x16, 372);
   MOVK(x14, 0x500, 48);
   AMX(0, x14); //  3867 ldx x5, [scratch+7474]               sntrup.py:19 > trinomials.py:91

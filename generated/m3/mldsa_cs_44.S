@@ -74,7 +74,7 @@ RAW_ENTRY:
   movk x8, #0x300, lsl #48
   .inst 0x00201028 //     3 ldy y3, [s+1344]                     mldsa.py:28 > trinomials.py:90
   add x9, x1, #192
-  .inst 0x00201009 //     4 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  .inst 0x00201009 //     4 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   movz x10, #0x380, lsl #16
   movk x10, #0x2c03, lsl #32
   .inst 0x0020124a //    20 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
@@ -491,15 +491,15 @@ RAW_ENTRY:
   subs x15, x15, #1
   b.ne 1b
   movz x10, #0x3800, lsl #16
-  .inst 0x002011ca //   162 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011ca //   162 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x13, x3, #0
   movk x13, #0x300, lsl #48
   .inst 0x0020100d //   160 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   add x11, x1, #0
   movk x11, #0x5400, lsl #48
-  .inst 0x0020100b //   161 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  .inst 0x0020100b //   161 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   166 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c9 //   166 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x14, x3, #128
   movz x8, #0x18
   movk x8, #0x2c04, lsl #16
@@ -534,11 +534,11 @@ RAW_ENTRY:
     msub x10, x7, x11, x10
     movz x9, #0x8
     4: // for i1 < 8
-      .inst 0x002010aa //  1196 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      .inst 0x002010aa //  1196 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       movz x14, #0x40
       movk x14, #0x100, lsl #48
       add x6, x10, x14
-      .inst 0x002010a6 //  1197 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      .inst 0x002010a6 //  1197 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       movz x16, #0x200
       movk x16, #0x200, lsl #48
       add x10, x10, x16

@@ -72,7 +72,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m3_body(uint64_t x0, uint6
   MOVK(x8, 0x300, 48);
   AMX(1, x8); //     3 ldy y3, [s+1344]                     mldsa.py:28 > trinomials.py:90
   ADD(x9, x1, 192);
-  AMX(0, x9); //     4 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:113
+  AMX(0, x9); //     4 ldx x0, [c+192]                      mldsa.py:28 > quotients.py:116
   MOVZ(x10, 0x380, 16);
   MOVK(x10, 0x2c03, 32);
   AMX(18, x10); //    20 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
@@ -488,15 +488,15 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m3_body(uint64_t x0, uint6
     ADD(x7, x7, 64);
   } while (AGAIN(x15));
   MOVZ(x10, 0x3800, 16);
-  AMX(14, x10); //   162 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x10); //   162 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x13, x3, 0);
   MOVK(x13, 0x300, 48);
   AMX(0, x13); //   160 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   ADD(x11, x1, 0);
   MOVK(x11, 0x5400, 48);
-  AMX(0, x11); //   161 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  AMX(0, x11); //   161 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   166 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x9); //   166 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x14, x3, 128);
   MOVZ(x8, 0x18, 0);
   MOVK(x8, 0x2c04, 16);
@@ -530,11 +530,11 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m3_body(uint64_t x0, uint6
     MSUB(x10, x7, x11, x10);
     MOVZ(x9, 0x8, 0);
     do { // for i1 < 8
-      AMX(5, x10); //  1196 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:143
+      AMX(5, x10); //  1196 stz z0, [out+128*i0+512*i1] ...      mldsa.py:28 > quotients.py:162
       MOVZ(x14, 0x40, 0);
       MOVK(x14, 0x100, 48);
       ADD_REGISTER(x6, x10, x14);
-      AMX(5, x6); //  1197 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:143
+      AMX(5, x6); //  1197 stz z1, [out+128*i0+512*i1+64] ...   mldsa.py:28 > quotients.py:162
       MOVZ(x16, 0x200, 0);
       MOVK(x16, 0x200, 48);
       ADD_REGISTER(x10, x10, x16);
@@ -705,15 +705,15 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m3_body(uint64_t x0, uint6
     ADD(x6, x6, 64);
   } while (AGAIN(x16));
   MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //  1370 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x5); //  1370 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x9, x3, 0);
   MOVK(x9, 0x300, 48);
   AMX(0, x9); //  1368 ldx x3, [scratch]                    mldsa.py:28 > series.py:46
   ADD(x15, x1, 0);
   MOVK(x15, 0x5400, 48);
-  AMX(0, x15); //  1369 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  AMX(0, x15); //  1369 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  1374 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x12); //  1374 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x7, x3, 128);
   MOVZ(x8, 0x9, 0);
   MOVK(x8, 0x2c04, 16);
@@ -747,11 +747,11 @@ __attribute__((noinline)) static void amx_mldsa_cs_65_m3_body(uint64_t x0, uint6
     MSUB(x5, x6, x15, x5);
     MOVZ(x12, 0x3, 0);
     do { // for i1 < 3
-      AMX(5, x5); //  2404 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:143
+      AMX(5, x5); //  2404 stz z0, [out+128*i0+512*i1+4096] ... mldsa.py:28 > quotients.py:162
       MOVZ(x7, 0x40, 0);
       MOVK(x7, 0x100, 48);
       ADD_REGISTER(x11, x5, x7);
-      AMX(5, x11); //  2405 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:143
+      AMX(5, x11); //  2405 stz z1, [out+128*i0+512*i1+4160] ... mldsa.py:28 > quotients.py:162
       MOVZ(x13, 0x200, 0);
       MOVK(x13, 0x200, 48);
       ADD_REGISTER(x5, x5, x13);

@@ -153,7 +153,7 @@ RAW_ENTRY:
   .inst 0x00201090 //    32 ldz z27, [s+768]                     mldsa.py:28 > trinomials.py:90
   add x5, x1, #192
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    33 ldx x4, [c+192]                      mldsa.py:28 > quotients.py:113
+  .inst 0x00201005 //    33 ldx x4, [c+192]                      mldsa.py:28 > quotients.py:116
   sub x6, x8, #496, lsl #12
   .inst 0x00201246 //    50 vecint z[56:58] -= x[256].u8 + 0     mldsa.py:28 > series.py:46
   .inst 0x0020124a //    55 vecint z[60:62] = 0                  mldsa.py:28 > series.py:46
@@ -691,7 +691,7 @@ RAW_ENTRY:
   .inst 0x0020106e //   190 sty y7,y0, [scratch+3968]            mldsa.py:28 > exact.py:35
   add x13, x1, #0
   movk x13, #0x5400, lsl #48
-  .inst 0x0020100d //   150 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  .inst 0x0020100d //   150 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   add x8, x8, #2432
   .inst 0x00201068 //   174 sty y1,y2, [scratch+2944]            mldsa.py:28 > exact.py:35
   movz x7, #0x540
@@ -730,9 +730,9 @@ RAW_ENTRY:
   sub x8, x10, #384
   .inst 0x00201048 //   202 stx x0,x1, [scratch+2176]            mldsa.py:28 > exact.py:35
   movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //   178 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c7 //   178 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   182 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c6 //   182 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x16, x3, #128
   movz x11, #0x18
   movk x11, #0x2c04, lsl #16
@@ -789,28 +789,28 @@ RAW_ENTRY:
   b.ne 1b
   add x12, x0, #2944
   movk x12, #0x7a00, lsl #48
-  .inst 0x002010ac //  1212 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  1212 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:162
   add x16, x0, #2304
   movk x16, #0x6800, lsl #48
-  .inst 0x002010b0 //  1214 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1214 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:162
   add x10, x0, #1792
   movk x10, #0x6600, lsl #48
-  .inst 0x002010aa //  1216 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1216 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:162
   add x11, x2, #2368
   movk x11, #0x100, lsl #48
   .inst 0x0020100b //  1143 ldx x1, [s+2368]                     mldsa.py:28 > trinomials.py:90
   add x14, x0, #2816
   movk x14, #0x6a00, lsl #48
-  .inst 0x002010ae //  1218 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1218 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:162
   movz x13, #0x2a0, lsl #16
   movk x13, #0x2c03, lsl #32
   .inst 0x0020124d //  1220 vecint z[42:44] = 0                  mldsa.py:28 > series.py:46
   add x9, x0, #3456
   movk x9, #0x7c00, lsl #48
-  .inst 0x002010a9 //  1221 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  1221 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:162
   add x8, x0, #3328
   movk x8, #0x6c00, lsl #48
-  .inst 0x002010a8 //  1223 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1223 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:162
   add x7, x2, #3456
   movk x7, #0x500, lsl #48
   .inst 0x00201007 //  1159 ldx x5, [s+3456]                     mldsa.py:28 > trinomials.py:90
@@ -829,7 +829,7 @@ RAW_ENTRY:
   .inst 0x00201246 //  1235 vecint z[40:42] = 0                  mldsa.py:28 > series.py:46
   add x16, x0, #2432
   movk x16, #0x7800, lsl #48
-  .inst 0x002010b0 //  1226 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1226 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:162
   add x10, x2, #2176
   .inst 0x0020102a //  1179 ldy y0, [s+2176]                     mldsa.py:28 > trinomials.py:90
   add x11, x13, #3584, lsl #12
@@ -843,12 +843,12 @@ RAW_ENTRY:
   .inst 0x0020124b //  1238 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   add x13, x0, #3840
   movk x13, #0x6e00, lsl #48
-  .inst 0x002010ad //  1230 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  1230 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:162
   add x9, x5, #960
   .inst 0x00201029 //  1199 ldy y7, [s+3648]                     mldsa.py:28 > trinomials.py:90
   add x8, x0, #1280
   movk x8, #0x6400, lsl #48
-  .inst 0x002010a8 //  1233 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1233 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:162
   sub x7, x6, #1024, lsl #12
   .inst 0x00201247 //  1236 vecint z[36:38] = 0                  mldsa.py:28 > series.py:46
   add x5, x6, #1536, lsl #12
@@ -858,18 +858,18 @@ RAW_ENTRY:
   .inst 0x0020124f //  1239 vecint z[42:44] -= x[320].u8 + 0     mldsa.py:28 > series.py:46
   add x12, x0, #1920
   movk x12, #0x7600, lsl #48
-  .inst 0x002010ac //  1240 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  1240 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:162
   add x6, x0, #384
   movk x6, #0x7000, lsl #48
-  .inst 0x002010a6 //  1242 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  1242 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:162
   sub x16, x11, #512, lsl #12
   .inst 0x00201250 //  1244 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   add x10, x0, #3968
   movk x10, #0x7e00, lsl #48
-  .inst 0x002010aa //  1245 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1245 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:162
   add x14, x0, #0
   movk x14, #0x4000, lsl #48
-  .inst 0x002010ae //  1247 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  1247 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:162
   add x11, x2, #3136
   movk x11, #0x200, lsl #48
   .inst 0x0020100b //  1224 ldx x2, [s+3136]                     mldsa.py:28 > trinomials.py:90
@@ -880,7 +880,7 @@ RAW_ENTRY:
   .inst 0x00201029 //  1226 ldy y5, [s+2240]                     mldsa.py:28 > trinomials.py:90
   add x8, x0, #2688
   movk x8, #0x5a00, lsl #48
-  .inst 0x002010a8 //  1249 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1249 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:162
   add x7, x2, #3328
   movk x7, #0x1a00, lsl #48
   .inst 0x00201087 //  1249 ldz z26, [s+3328]                    mldsa.py:28 > trinomials.py:90
@@ -889,7 +889,7 @@ RAW_ENTRY:
   .inst 0x00201025 //  1227 ldy y4, [s+2880]                     mldsa.py:28 > trinomials.py:90
   add x15, x0, #3200
   movk x15, #0x5c00, lsl #48
-  .inst 0x002010af //  1251 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1251 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:162
   add x12, x2, #2368
   movk x12, #0x1d00, lsl #48
   .inst 0x0020108c //  1251 ldz z29, [s+2368]                    mldsa.py:28 > trinomials.py:90
@@ -912,7 +912,7 @@ RAW_ENTRY:
   .inst 0x0020100e //  1235 ldx x1, [s+3008]                     mldsa.py:28 > trinomials.py:90
   add x11, x0, #640
   movk x11, #0x5200, lsl #48
-  .inst 0x002010ab //  1255 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1255 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:162
   add x13, x9, #1536
   .inst 0x0020100d //  1236 ldx x5, [s+3776]                     mldsa.py:28 > trinomials.py:90
   movz x9, #0x385, lsl #16
@@ -936,12 +936,12 @@ RAW_ENTRY:
   .inst 0x0020124c //  1260 vecint z[44:46] = 0                  mldsa.py:28 > series.py:46
   add x16, x0, #896
   movk x16, #0x7200, lsl #48
-  .inst 0x002010b0 //  1261 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1261 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:162
   add x6, x12, #1536, lsl #12
   .inst 0x00201246 //  1263 vecint z[50:52] = 0                  mldsa.py:28 > series.py:46
   add x10, x0, #3712
   movk x10, #0x5e00, lsl #48
-  .inst 0x002010aa //  1264 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1264 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:162
   add x14, x2, #2880
   movk x14, #0x1f00, lsl #48
   .inst 0x0020108e //  1264 ldz z31, [s+2880]                    mldsa.py:28 > trinomials.py:90
@@ -950,7 +950,7 @@ RAW_ENTRY:
   .inst 0x0020124c //  1266 vecint z[44:46] -= 0 + y[0].u8       mldsa.py:28 > series.py:46
   add x11, x0, #128
   movk x11, #0x5000, lsl #48
-  .inst 0x002010ab //  1267 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1267 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:162
   add x13, x12, #448
   add x13, x13, #2560, lsl #12
   .inst 0x0020124d //  1269 vecint z[54:56] -= 0 + y[448].u8     mldsa.py:28 > series.py:46
@@ -964,7 +964,7 @@ RAW_ENTRY:
   .inst 0x00201107 //  1276 extrh x[384] = z[50].u16 8b          mldsa.py:28 > series.py:46
   add x5, x0, #3584
   movk x5, #0x4e00, lsl #48
-  .inst 0x002010a5 //  1271 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  1271 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:162
   .inst 0x00201246 //  1276 vecint z[50:52] = 0                  mldsa.py:28 > series.py:46
   sub x15, x6, #512, lsl #12
   .inst 0x0020124f //  1273 vecint z[48:50] = 0                  mldsa.py:28 > series.py:46
@@ -973,7 +973,7 @@ RAW_ENTRY:
   .inst 0x00201110 //  1256 extrh x[192] = z[42].u16 8b          mldsa.py:28 > series.py:46
   add x10, x0, #1664
   movk x10, #0x5600, lsl #48
-  .inst 0x002010aa //  1274 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1274 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:162
   add x14, x12, #256
   add x14, x14, #1024, lsl #12
   .inst 0x0020124e //  1277 vecint z[48:50] -= 0 + y[256].u8     mldsa.py:28 > series.py:46
@@ -981,7 +981,7 @@ RAW_ENTRY:
   .inst 0x0020124c //  1278 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   add x11, x0, #1408
   movk x11, #0x7400, lsl #48
-  .inst 0x002010ab //  1279 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1279 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:162
   add x13, x6, #512, lsl #12
   .inst 0x0020124d //  1281 vecint z[52:54] = 0                  mldsa.py:28 > series.py:46
   movz x8, #0x6d80
@@ -995,10 +995,10 @@ RAW_ENTRY:
   .inst 0x00201087 //  1266 ldz z28, [s+2112]                    mldsa.py:28 > trinomials.py:90
   add x5, x0, #1152
   movk x5, #0x5400, lsl #48
-  .inst 0x002010a5 //  1283 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  1283 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:162
   add x6, x0, #768
   movk x6, #0x6200, lsl #48
-  .inst 0x002010a6 //  1285 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  1285 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:162
   add x15, x2, #3392
   movk x15, #0x500, lsl #48
   .inst 0x0020100f //  1267 ldx x5, [s+3392]                     mldsa.py:28 > trinomials.py:90
@@ -1033,7 +1033,7 @@ RAW_ENTRY:
   .inst 0x00201006 //  1275 ldx x5, [s+3712]                     mldsa.py:28 > trinomials.py:90
   add x15, x0, #256
   movk x15, #0x6000, lsl #48
-  .inst 0x002010af //  1291 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1291 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:162
   add x16, x2, #3136
   movk x16, #0x2000, lsl #48
   .inst 0x00201090 //  1291 ldz z32, [s+3136]                    mldsa.py:28 > trinomials.py:90
@@ -1068,7 +1068,7 @@ RAW_ENTRY:
   .inst 0x0020102f //  1285 ldy y0, [s+2944]                     mldsa.py:28 > trinomials.py:90
   add x16, x0, #2176
   movk x16, #0x5800, lsl #48
-  .inst 0x002010b0 //  1298 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  1298 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:162
   movz x13, #0x6c80
   movk x13, #0x760, lsl #16
   .inst 0x0020110d //  1303 extrh y[128] = z[54].u16 8b          mldsa.py:28 > series.py:46
@@ -1081,7 +1081,7 @@ RAW_ENTRY:
   .inst 0x0020124c //  1301 vecint z[62:64] -= 0 + y[0].u8       mldsa.py:28 > series.py:46
   add x11, x0, #1024
   movk x11, #0x4400, lsl #48
-  .inst 0x002010ab //  1302 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  1302 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:162
   movz x8, #0x1850, lsl #16
   movk x8, #0x8000, lsl #48
   .inst 0x002011c8 //  1311 mac16 z[5] = x[0]                    mldsa.py:28 > series.py:46
@@ -1096,7 +1096,7 @@ RAW_ENTRY:
   .inst 0x00201087 //  1292 ldz z30, [s+2624]                    mldsa.py:28 > trinomials.py:90
   add x10, x0, #2560
   movk x10, #0x4a00, lsl #48
-  .inst 0x002010aa //  1304 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  1304 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:162
   sub x5, x12, #3904
   sub x5, x5, #4095, lsl #12
   .inst 0x00201245 //  1306 vecint z[46:48] -= 0 + y[192].u8     mldsa.py:28 > series.py:46
@@ -1126,7 +1126,7 @@ RAW_ENTRY:
   .inst 0x00201108 //  1318 extrh x[128] = z[48].u16 8b          mldsa.py:28 > series.py:46
   add x7, x0, #3072
   movk x7, #0x4c00, lsl #48
-  .inst 0x002010a7 //  1309 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  1309 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:162
   movz x10, #0x6800
   movk x10, #0x660, lsl #16
   .inst 0x0020110a //  1319 extrh x[0] = z[38].u16 8b            mldsa.py:28 > series.py:46
@@ -1141,7 +1141,7 @@ RAW_ENTRY:
   .inst 0x00201086 //  1304 ldz z44, [s+2752]                    mldsa.py:28 > trinomials.py:90
   add x15, x0, #2048
   movk x15, #0x4800, lsl #48
-  .inst 0x002010af //  1315 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1315 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:162
   add x16, x2, #3392
   movk x16, #0x2100, lsl #48
   .inst 0x00201090 //  1305 ldz z33, [s+3392]                    mldsa.py:28 > trinomials.py:90
@@ -1159,7 +1159,7 @@ RAW_ENTRY:
   .inst 0x00201089 //  1308 ldz z23, [s+2560]                    mldsa.py:28 > trinomials.py:90
   add x8, x0, #512
   movk x8, #0x4200, lsl #48
-  .inst 0x002010a8 //  1318 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  1318 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:162
   add x7, x2, #2304
   movk x7, #0x1600, lsl #48
   .inst 0x00201087 //  1309 ldz z22, [s+2304]                    mldsa.py:28 > trinomials.py:90
@@ -1176,7 +1176,7 @@ RAW_ENTRY:
   .inst 0x00201086 //  1320 ldz z39, [s+3200]                    mldsa.py:28 > trinomials.py:90
   add x15, x0, #1536
   movk x15, #0x4600, lsl #48
-  .inst 0x002010af //  1322 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  1322 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:162
   add x16, x10, #1296, lsl #12
   .inst 0x002011d0 //  1325 mac16 z[9] = x[448]                  mldsa.py:28 > series.py:46
   add x12, x10, #2000, lsl #12
@@ -1486,7 +1486,7 @@ RAW_ENTRY:
   .inst 0x0020104e //  1424 stx x4,x5, [scratch+4096]            mldsa.py:28 > exact.py:35
   add x6, x1, #0
   movk x6, #0x5400, lsl #48
-  .inst 0x00201006 //  1388 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  .inst 0x00201006 //  1388 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   add x5, x3, #2560
   movk x5, #0x4100, lsl #48
   .inst 0x00201045 //  1426 stx x1,x2, [scratch+2560]            mldsa.py:28 > exact.py:35
@@ -1494,9 +1494,9 @@ RAW_ENTRY:
   movk x12, #0x4f0, lsl #16
   .inst 0x0020112c //  1407 extrv x[64] = z[0::1, 15].8b         mldsa.py:28 > exact.py:35
   movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //  1408 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011c8 //  1408 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  1412 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  .inst 0x002011cd //  1412 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   add x15, x3, #1024
   movk x15, #0x4000, lsl #48
   .inst 0x0020104f //  1428 stx x0,x1, [scratch+1024]            mldsa.py:28 > exact.py:35
@@ -1558,88 +1558,88 @@ RAW_ENTRY:
   b.ne 2b
   add x7, x0, #1, lsl #12
   movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //  2442 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2442 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:162
   add x9, x7, #512
   movk x9, #0x4200, lsl #48
-  .inst 0x002010a9 //  2444 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  2444 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:162
   add x16, x7, #1024
   movk x16, #0x4400, lsl #48
-  .inst 0x002010b0 //  2446 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  2446 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:162
   add x10, x7, #1536
   movk x10, #0x4600, lsl #48
-  .inst 0x002010aa //  2448 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2448 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:162
   add x5, x7, #2048
   movk x5, #0x4800, lsl #48
-  .inst 0x002010a5 //  2450 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  2450 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:162
   add x12, x7, #2560
   movk x12, #0x4a00, lsl #48
-  .inst 0x002010ac //  2452 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  2452 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:162
   add x8, x7, #3072
   movk x8, #0x4c00, lsl #48
-  .inst 0x002010a8 //  2454 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  2454 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:162
   add x13, x7, #128
   movk x13, #0x4e00, lsl #48
-  .inst 0x002010ad //  2456 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  2456 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:162
   add x15, x7, #640
   movk x15, #0x5000, lsl #48
-  .inst 0x002010af //  2458 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  2458 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:162
   add x11, x7, #1152
   movk x11, #0x5200, lsl #48
-  .inst 0x002010ab //  2460 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  2460 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:162
   add x14, x7, #1664
   movk x14, #0x5400, lsl #48
-  .inst 0x002010ae //  2462 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  2462 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:162
   add x6, x7, #2176
   movk x6, #0x5600, lsl #48
-  .inst 0x002010a6 //  2464 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  2464 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:162
   add x7, x7, #2688
   movk x7, #0x5800, lsl #48
-  .inst 0x002010a7 //  2466 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2466 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:162
   add x9, x5, #1152
   movk x9, #0x5a00, lsl #48
-  .inst 0x002010a9 //  2468 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  2468 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:162
   sub x16, x5, #1792
   movk x16, #0x5c00, lsl #48
-  .inst 0x002010b0 //  2470 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  2470 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:162
   sub x10, x5, #1280
   movk x10, #0x5e00, lsl #48
-  .inst 0x002010aa //  2472 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2472 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:162
   sub x5, x5, #768
   movk x5, #0x6000, lsl #48
-  .inst 0x002010a5 //  2474 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a5 //  2474 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:162
   sub x12, x6, #384
   movk x12, #0x6200, lsl #48
-  .inst 0x002010ac //  2476 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ac //  2476 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:162
   add x8, x6, #128
   movk x8, #0x6400, lsl #48
-  .inst 0x002010a8 //  2478 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a8 //  2478 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:162
   add x13, x6, #640
   movk x13, #0x6600, lsl #48
-  .inst 0x002010ad //  2480 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ad //  2480 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:162
   add x15, x6, #1152
   movk x15, #0x6800, lsl #48
-  .inst 0x002010af //  2482 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010af //  2482 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:162
   sub x11, x6, #1792
   movk x11, #0x6a00, lsl #48
-  .inst 0x002010ab //  2484 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ab //  2484 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:162
   sub x14, x6, #1280
   movk x14, #0x6c00, lsl #48
-  .inst 0x002010ae //  2486 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010ae //  2486 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:162
   sub x6, x6, #768
   movk x6, #0x6e00, lsl #48
-  .inst 0x002010a6 //  2488 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a6 //  2488 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:162
   sub x7, x7, #768
   movk x7, #0x7000, lsl #48
-  .inst 0x002010a7 //  2490 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a7 //  2490 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:162
   add x9, x5, #1152
   movk x9, #0x7200, lsl #48
-  .inst 0x002010a9 //  2492 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010a9 //  2492 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:162
   add x16, x5, #1664
   movk x16, #0x7400, lsl #48
-  .inst 0x002010b0 //  2494 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010b0 //  2494 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:162
   add x10, x5, #2176
   movk x10, #0x7600, lsl #48
-  .inst 0x002010aa //  2496 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:143
+  .inst 0x002010aa //  2496 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:162
   cbz x17, 1f
   nop
   nop

@@ -151,7 +151,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x16); //    32 ldz z27, [s+768]                     mldsa.py:28 > trinomials.py:90
   ADD(x5, x1, 192);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    33 ldx x4, [c+192]                      mldsa.py:28 > quotients.py:113
+  AMX(0, x5); //    33 ldx x4, [c+192]                      mldsa.py:28 > quotients.py:116
   ADD(x6, x8, -2031616);
   AMX(18, x6); //    50 vecint z[56:58] -= x[256].u8 + 0     mldsa.py:28 > series.py:46
   AMX(18, x10); //    55 vecint z[60:62] = 0                  mldsa.py:28 > series.py:46
@@ -689,7 +689,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(3, x14); //   190 sty y7,y0, [scratch+3968]            mldsa.py:28 > exact.py:35
   ADD(x13, x1, 0);
   MOVK(x13, 0x5400, 48);
-  AMX(0, x13); //   150 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  AMX(0, x13); //   150 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   ADD(x8, x8, 2432);
   AMX(3, x8); //   174 sty y1,y2, [scratch+2944]            mldsa.py:28 > exact.py:35
   MOVZ(x7, 0x540, 0);
@@ -728,9 +728,9 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   ADD(x8, x10, -384);
   AMX(2, x8); //   202 stx x0,x1, [scratch+2176]            mldsa.py:28 > exact.py:35
   MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //   178 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x7); //   178 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   182 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x6); //   182 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x16, x3, 128);
   MOVZ(x11, 0x18, 0);
   MOVK(x11, 0x2c04, 16);
@@ -786,28 +786,28 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   } while (AGAIN(x12));
   ADD(x12, x0, 2944);
   MOVK(x12, 0x7a00, 48);
-  AMX(5, x12); //  1212 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  1212 stz z58,z59, [out+2944]              mldsa.py:28 > quotients.py:162
   ADD(x16, x0, 2304);
   MOVK(x16, 0x6800, 48);
-  AMX(5, x16); //  1214 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1214 stz z40,z41, [out+2304]              mldsa.py:28 > quotients.py:162
   ADD(x10, x0, 1792);
   MOVK(x10, 0x6600, 48);
-  AMX(5, x10); //  1216 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1216 stz z38,z39, [out+1792]              mldsa.py:28 > quotients.py:162
   ADD(x11, x2, 2368);
   MOVK(x11, 0x100, 48);
   AMX(0, x11); //  1143 ldx x1, [s+2368]                     mldsa.py:28 > trinomials.py:90
   ADD(x14, x0, 2816);
   MOVK(x14, 0x6a00, 48);
-  AMX(5, x14); //  1218 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1218 stz z42,z43, [out+2816]              mldsa.py:28 > quotients.py:162
   MOVZ(x13, 0x2a0, 16);
   MOVK(x13, 0x2c03, 32);
   AMX(18, x13); //  1220 vecint z[42:44] = 0                  mldsa.py:28 > series.py:46
   ADD(x9, x0, 3456);
   MOVK(x9, 0x7c00, 48);
-  AMX(5, x9); //  1221 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  1221 stz z60,z61, [out+3456]              mldsa.py:28 > quotients.py:162
   ADD(x8, x0, 3328);
   MOVK(x8, 0x6c00, 48);
-  AMX(5, x8); //  1223 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1223 stz z44,z45, [out+3328]              mldsa.py:28 > quotients.py:162
   ADD(x7, x2, 3456);
   MOVK(x7, 0x500, 48);
   AMX(0, x7); //  1159 ldx x5, [s+3456]                     mldsa.py:28 > trinomials.py:90
@@ -826,7 +826,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x6); //  1235 vecint z[40:42] = 0                  mldsa.py:28 > series.py:46
   ADD(x16, x0, 2432);
   MOVK(x16, 0x7800, 48);
-  AMX(5, x16); //  1226 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1226 stz z56,z57, [out+2432]              mldsa.py:28 > quotients.py:162
   ADD(x10, x2, 2176);
   AMX(1, x10); //  1179 ldy y0, [s+2176]                     mldsa.py:28 > trinomials.py:90
   ADD(x11, x13, 14680064);
@@ -840,12 +840,12 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x11); //  1238 vecint z[56:58] = 0                  mldsa.py:28 > series.py:46
   ADD(x13, x0, 3840);
   MOVK(x13, 0x6e00, 48);
-  AMX(5, x13); //  1230 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  1230 stz z46,z47, [out+3840]              mldsa.py:28 > quotients.py:162
   ADD(x9, x5, 960);
   AMX(1, x9); //  1199 ldy y7, [s+3648]                     mldsa.py:28 > trinomials.py:90
   ADD(x8, x0, 1280);
   MOVK(x8, 0x6400, 48);
-  AMX(5, x8); //  1233 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1233 stz z36,z37, [out+1280]              mldsa.py:28 > quotients.py:162
   ADD(x7, x6, -4194304);
   AMX(18, x7); //  1236 vecint z[36:38] = 0                  mldsa.py:28 > series.py:46
   ADD(x5, x6, 6291456);
@@ -855,18 +855,18 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x15); //  1239 vecint z[42:44] -= x[320].u8 + 0     mldsa.py:28 > series.py:46
   ADD(x12, x0, 1920);
   MOVK(x12, 0x7600, 48);
-  AMX(5, x12); //  1240 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  1240 stz z54,z55, [out+1920]              mldsa.py:28 > quotients.py:162
   ADD(x6, x0, 384);
   MOVK(x6, 0x7000, 48);
-  AMX(5, x6); //  1242 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  1242 stz z48,z49, [out+384]               mldsa.py:28 > quotients.py:162
   ADD(x16, x11, -2097152);
   AMX(18, x16); //  1244 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   ADD(x10, x0, 3968);
   MOVK(x10, 0x7e00, 48);
-  AMX(5, x10); //  1245 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1245 stz z62,z63, [out+3968]              mldsa.py:28 > quotients.py:162
   ADD(x14, x0, 0);
   MOVK(x14, 0x4000, 48);
-  AMX(5, x14); //  1247 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  1247 stz z0,z1, [out]                     mldsa.py:28 > quotients.py:162
   ADD(x11, x2, 3136);
   MOVK(x11, 0x200, 48);
   AMX(0, x11); //  1224 ldx x2, [s+3136]                     mldsa.py:28 > trinomials.py:90
@@ -877,7 +877,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(1, x9); //  1226 ldy y5, [s+2240]                     mldsa.py:28 > trinomials.py:90
   ADD(x8, x0, 2688);
   MOVK(x8, 0x5a00, 48);
-  AMX(5, x8); //  1249 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1249 stz z26,z27, [out+2688]              mldsa.py:28 > quotients.py:162
   ADD(x7, x2, 3328);
   MOVK(x7, 0x1a00, 48);
   AMX(4, x7); //  1249 ldz z26, [s+3328]                    mldsa.py:28 > trinomials.py:90
@@ -886,7 +886,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(1, x5); //  1227 ldy y4, [s+2880]                     mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 3200);
   MOVK(x15, 0x5c00, 48);
-  AMX(5, x15); //  1251 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1251 stz z28,z29, [out+3200]              mldsa.py:28 > quotients.py:162
   ADD(x12, x2, 2368);
   MOVK(x12, 0x1d00, 48);
   AMX(4, x12); //  1251 ldz z29, [s+2368]                    mldsa.py:28 > trinomials.py:90
@@ -909,7 +909,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(0, x14); //  1235 ldx x1, [s+3008]                     mldsa.py:28 > trinomials.py:90
   ADD(x11, x0, 640);
   MOVK(x11, 0x5200, 48);
-  AMX(5, x11); //  1255 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1255 stz z18,z19, [out+640]               mldsa.py:28 > quotients.py:162
   ADD(x13, x9, 1536);
   AMX(0, x13); //  1236 ldx x5, [s+3776]                     mldsa.py:28 > trinomials.py:90
   MOVZ(x9, 0x385, 16);
@@ -933,12 +933,12 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x12); //  1260 vecint z[44:46] = 0                  mldsa.py:28 > series.py:46
   ADD(x16, x0, 896);
   MOVK(x16, 0x7200, 48);
-  AMX(5, x16); //  1261 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1261 stz z50,z51, [out+896]               mldsa.py:28 > quotients.py:162
   ADD(x6, x12, 6291456);
   AMX(18, x6); //  1263 vecint z[50:52] = 0                  mldsa.py:28 > series.py:46
   ADD(x10, x0, 3712);
   MOVK(x10, 0x5e00, 48);
-  AMX(5, x10); //  1264 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1264 stz z30,z31, [out+3712]              mldsa.py:28 > quotients.py:162
   ADD(x14, x2, 2880);
   MOVK(x14, 0x1f00, 48);
   AMX(4, x14); //  1264 ldz z31, [s+2880]                    mldsa.py:28 > trinomials.py:90
@@ -947,7 +947,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x12); //  1266 vecint z[44:46] -= 0 + y[0].u8       mldsa.py:28 > series.py:46
   ADD(x11, x0, 128);
   MOVK(x11, 0x5000, 48);
-  AMX(5, x11); //  1267 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1267 stz z16,z17, [out+128]               mldsa.py:28 > quotients.py:162
   ADD(x13, x12, 448);
   ADD(x13, x13, 10485760);
   AMX(18, x13); //  1269 vecint z[54:56] -= 0 + y[448].u8     mldsa.py:28 > series.py:46
@@ -961,7 +961,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(8, x7); //  1276 extrh x[384] = z[50].u16 8b          mldsa.py:28 > series.py:46
   ADD(x5, x0, 3584);
   MOVK(x5, 0x4e00, 48);
-  AMX(5, x5); //  1271 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  1271 stz z14,z15, [out+3584]              mldsa.py:28 > quotients.py:162
   AMX(18, x6); //  1276 vecint z[50:52] = 0                  mldsa.py:28 > series.py:46
   ADD(x15, x6, -2097152);
   AMX(18, x15); //  1273 vecint z[48:50] = 0                  mldsa.py:28 > series.py:46
@@ -970,7 +970,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(8, x16); //  1256 extrh x[192] = z[42].u16 8b          mldsa.py:28 > series.py:46
   ADD(x10, x0, 1664);
   MOVK(x10, 0x5600, 48);
-  AMX(5, x10); //  1274 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1274 stz z22,z23, [out+1664]              mldsa.py:28 > quotients.py:162
   ADD(x14, x12, 256);
   ADD(x14, x14, 4194304);
   AMX(18, x14); //  1277 vecint z[48:50] -= 0 + y[256].u8     mldsa.py:28 > series.py:46
@@ -978,7 +978,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x12); //  1278 vecint z[54:56] = 0                  mldsa.py:28 > series.py:46
   ADD(x11, x0, 1408);
   MOVK(x11, 0x7400, 48);
-  AMX(5, x11); //  1279 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1279 stz z52,z53, [out+1408]              mldsa.py:28 > quotients.py:162
   ADD(x13, x6, 2097152);
   AMX(18, x13); //  1281 vecint z[52:54] = 0                  mldsa.py:28 > series.py:46
   MOVZ(x8, 0x6d80, 0);
@@ -992,10 +992,10 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x7); //  1266 ldz z28, [s+2112]                    mldsa.py:28 > trinomials.py:90
   ADD(x5, x0, 1152);
   MOVK(x5, 0x5400, 48);
-  AMX(5, x5); //  1283 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  1283 stz z20,z21, [out+1152]              mldsa.py:28 > quotients.py:162
   ADD(x6, x0, 768);
   MOVK(x6, 0x6200, 48);
-  AMX(5, x6); //  1285 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  1285 stz z34,z35, [out+768]               mldsa.py:28 > quotients.py:162
   ADD(x15, x2, 3392);
   MOVK(x15, 0x500, 48);
   AMX(0, x15); //  1267 ldx x5, [s+3392]                     mldsa.py:28 > trinomials.py:90
@@ -1030,7 +1030,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(0, x6); //  1275 ldx x5, [s+3712]                     mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 256);
   MOVK(x15, 0x6000, 48);
-  AMX(5, x15); //  1291 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1291 stz z32,z33, [out+256]               mldsa.py:28 > quotients.py:162
   ADD(x16, x2, 3136);
   MOVK(x16, 0x2000, 48);
   AMX(4, x16); //  1291 ldz z32, [s+3136]                    mldsa.py:28 > trinomials.py:90
@@ -1065,7 +1065,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(1, x15); //  1285 ldy y0, [s+2944]                     mldsa.py:28 > trinomials.py:90
   ADD(x16, x0, 2176);
   MOVK(x16, 0x5800, 48);
-  AMX(5, x16); //  1298 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  1298 stz z24,z25, [out+2176]              mldsa.py:28 > quotients.py:162
   MOVZ(x13, 0x6c80, 0);
   MOVK(x13, 0x760, 16);
   AMX(8, x13); //  1303 extrh y[128] = z[54].u16 8b          mldsa.py:28 > series.py:46
@@ -1078,7 +1078,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(18, x12); //  1301 vecint z[62:64] -= 0 + y[0].u8       mldsa.py:28 > series.py:46
   ADD(x11, x0, 1024);
   MOVK(x11, 0x4400, 48);
-  AMX(5, x11); //  1302 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  1302 stz z4,z5, [out+1024]                mldsa.py:28 > quotients.py:162
   MOVZ(x8, 0x1850, 16);
   MOVK(x8, 0x8000, 48);
   AMX(14, x8); //  1311 mac16 z[5] = x[0]                    mldsa.py:28 > series.py:46
@@ -1093,7 +1093,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x7); //  1292 ldz z30, [s+2624]                    mldsa.py:28 > trinomials.py:90
   ADD(x10, x0, 2560);
   MOVK(x10, 0x4a00, 48);
-  AMX(5, x10); //  1304 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  1304 stz z10,z11, [out+2560]              mldsa.py:28 > quotients.py:162
   ADD(x5, x12, -3904);
   ADD(x5, x5, -16773120);
   AMX(18, x5); //  1306 vecint z[46:48] -= 0 + y[192].u8     mldsa.py:28 > series.py:46
@@ -1123,7 +1123,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(8, x8); //  1318 extrh x[128] = z[48].u16 8b          mldsa.py:28 > series.py:46
   ADD(x7, x0, 3072);
   MOVK(x7, 0x4c00, 48);
-  AMX(5, x7); //  1309 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  1309 stz z12,z13, [out+3072]              mldsa.py:28 > quotients.py:162
   MOVZ(x10, 0x6800, 0);
   MOVK(x10, 0x660, 16);
   AMX(8, x10); //  1319 extrh x[0] = z[38].u16 8b            mldsa.py:28 > series.py:46
@@ -1138,7 +1138,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x6); //  1304 ldz z44, [s+2752]                    mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 2048);
   MOVK(x15, 0x4800, 48);
-  AMX(5, x15); //  1315 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1315 stz z8,z9, [out+2048]                mldsa.py:28 > quotients.py:162
   ADD(x16, x2, 3392);
   MOVK(x16, 0x2100, 48);
   AMX(4, x16); //  1305 ldz z33, [s+3392]                    mldsa.py:28 > trinomials.py:90
@@ -1156,7 +1156,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x9); //  1308 ldz z23, [s+2560]                    mldsa.py:28 > trinomials.py:90
   ADD(x8, x0, 512);
   MOVK(x8, 0x4200, 48);
-  AMX(5, x8); //  1318 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  1318 stz z2,z3, [out+512]                 mldsa.py:28 > quotients.py:162
   ADD(x7, x2, 2304);
   MOVK(x7, 0x1600, 48);
   AMX(4, x7); //  1309 ldz z22, [s+2304]                    mldsa.py:28 > trinomials.py:90
@@ -1173,7 +1173,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(4, x6); //  1320 ldz z39, [s+3200]                    mldsa.py:28 > trinomials.py:90
   ADD(x15, x0, 1536);
   MOVK(x15, 0x4600, 48);
-  AMX(5, x15); //  1322 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  1322 stz z6,z7, [out+1536]                mldsa.py:28 > quotients.py:162
   ADD(x16, x10, 5308416);
   AMX(14, x16); //  1325 mac16 z[9] = x[448]                  mldsa.py:28 > series.py:46
   ADD(x12, x10, 8192000);
@@ -1483,7 +1483,7 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   AMX(2, x14); //  1424 stx x4,x5, [scratch+4096]            mldsa.py:28 > exact.py:35
   ADD(x6, x1, 0);
   MOVK(x6, 0x5400, 48);
-  AMX(0, x6); //  1388 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:113
+  AMX(0, x6); //  1388 ldx x4,x5,x6,x7, [c]                 mldsa.py:28 > quotients.py:116
   ADD(x5, x3, 2560);
   MOVK(x5, 0x4100, 48);
   AMX(2, x5); //  1426 stx x1,x2, [scratch+2560]            mldsa.py:28 > exact.py:35
@@ -1491,9 +1491,9 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   MOVK(x12, 0x4f0, 16);
   AMX(9, x12); //  1407 extrv x[64] = z[0::1, 15].8b         mldsa.py:28 > exact.py:35
   MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //  1408 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x8); //  1408 mac16 z[0::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  1412 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:133
+  AMX(14, x13); //  1412 mac16 z[1::2] = 0 (*) 0              mldsa.py:28 > quotients.py:152
   ADD(x15, x3, 1024);
   MOVK(x15, 0x4000, 48);
   AMX(2, x15); //  1428 stx x0,x1, [scratch+1024]            mldsa.py:28 > exact.py:35
@@ -1554,88 +1554,88 @@ __attribute__((noinline)) static void amx_mldsa_cs_87_m3_body(uint64_t x0, uint6
   } while (AGAIN(x7));
   ADD(x7, x0, 4096);
   MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //  2442 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2442 stz z0,z1, [out+4096]                mldsa.py:28 > quotients.py:162
   ADD(x9, x7, 512);
   MOVK(x9, 0x4200, 48);
-  AMX(5, x9); //  2444 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  2444 stz z2,z3, [out+4608]                mldsa.py:28 > quotients.py:162
   ADD(x16, x7, 1024);
   MOVK(x16, 0x4400, 48);
-  AMX(5, x16); //  2446 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  2446 stz z4,z5, [out+5120]                mldsa.py:28 > quotients.py:162
   ADD(x10, x7, 1536);
   MOVK(x10, 0x4600, 48);
-  AMX(5, x10); //  2448 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2448 stz z6,z7, [out+5632]                mldsa.py:28 > quotients.py:162
   ADD(x5, x7, 2048);
   MOVK(x5, 0x4800, 48);
-  AMX(5, x5); //  2450 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  2450 stz z8,z9, [out+6144]                mldsa.py:28 > quotients.py:162
   ADD(x12, x7, 2560);
   MOVK(x12, 0x4a00, 48);
-  AMX(5, x12); //  2452 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  2452 stz z10,z11, [out+6656]              mldsa.py:28 > quotients.py:162
   ADD(x8, x7, 3072);
   MOVK(x8, 0x4c00, 48);
-  AMX(5, x8); //  2454 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  2454 stz z12,z13, [out+7168]              mldsa.py:28 > quotients.py:162
   ADD(x13, x7, 128);
   MOVK(x13, 0x4e00, 48);
-  AMX(5, x13); //  2456 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  2456 stz z14,z15, [out+4224]              mldsa.py:28 > quotients.py:162
   ADD(x15, x7, 640);
   MOVK(x15, 0x5000, 48);
-  AMX(5, x15); //  2458 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  2458 stz z16,z17, [out+4736]              mldsa.py:28 > quotients.py:162
   ADD(x11, x7, 1152);
   MOVK(x11, 0x5200, 48);
-  AMX(5, x11); //  2460 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  2460 stz z18,z19, [out+5248]              mldsa.py:28 > quotients.py:162
   ADD(x14, x7, 1664);
   MOVK(x14, 0x5400, 48);
-  AMX(5, x14); //  2462 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  2462 stz z20,z21, [out+5760]              mldsa.py:28 > quotients.py:162
   ADD(x6, x7, 2176);
   MOVK(x6, 0x5600, 48);
-  AMX(5, x6); //  2464 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  2464 stz z22,z23, [out+6272]              mldsa.py:28 > quotients.py:162
   ADD(x7, x7, 2688);
   MOVK(x7, 0x5800, 48);
-  AMX(5, x7); //  2466 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2466 stz z24,z25, [out+6784]              mldsa.py:28 > quotients.py:162
   ADD(x9, x5, 1152);
   MOVK(x9, 0x5a00, 48);
-  AMX(5, x9); //  2468 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  2468 stz z26,z27, [out+7296]              mldsa.py:28 > quotients.py:162
   ADD(x16, x5, -1792);
   MOVK(x16, 0x5c00, 48);
-  AMX(5, x16); //  2470 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  2470 stz z28,z29, [out+4352]              mldsa.py:28 > quotients.py:162
   ADD(x10, x5, -1280);
   MOVK(x10, 0x5e00, 48);
-  AMX(5, x10); //  2472 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2472 stz z30,z31, [out+4864]              mldsa.py:28 > quotients.py:162
   ADD(x5, x5, -768);
   MOVK(x5, 0x6000, 48);
-  AMX(5, x5); //  2474 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:143
+  AMX(5, x5); //  2474 stz z32,z33, [out+5376]              mldsa.py:28 > quotients.py:162
   ADD(x12, x6, -384);
   MOVK(x12, 0x6200, 48);
-  AMX(5, x12); //  2476 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:143
+  AMX(5, x12); //  2476 stz z34,z35, [out+5888]              mldsa.py:28 > quotients.py:162
   ADD(x8, x6, 128);
   MOVK(x8, 0x6400, 48);
-  AMX(5, x8); //  2478 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:143
+  AMX(5, x8); //  2478 stz z36,z37, [out+6400]              mldsa.py:28 > quotients.py:162
   ADD(x13, x6, 640);
   MOVK(x13, 0x6600, 48);
-  AMX(5, x13); //  2480 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:143
+  AMX(5, x13); //  2480 stz z38,z39, [out+6912]              mldsa.py:28 > quotients.py:162
   ADD(x15, x6, 1152);
   MOVK(x15, 0x6800, 48);
-  AMX(5, x15); //  2482 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:143
+  AMX(5, x15); //  2482 stz z40,z41, [out+7424]              mldsa.py:28 > quotients.py:162
   ADD(x11, x6, -1792);
   MOVK(x11, 0x6a00, 48);
-  AMX(5, x11); //  2484 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:143
+  AMX(5, x11); //  2484 stz z42,z43, [out+4480]              mldsa.py:28 > quotients.py:162
   ADD(x14, x6, -1280);
   MOVK(x14, 0x6c00, 48);
-  AMX(5, x14); //  2486 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:143
+  AMX(5, x14); //  2486 stz z44,z45, [out+4992]              mldsa.py:28 > quotients.py:162
   ADD(x6, x6, -768);
   MOVK(x6, 0x6e00, 48);
-  AMX(5, x6); //  2488 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:143
+  AMX(5, x6); //  2488 stz z46,z47, [out+5504]              mldsa.py:28 > quotients.py:162
   ADD(x7, x7, -768);
   MOVK(x7, 0x7000, 48);
-  AMX(5, x7); //  2490 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:143
+  AMX(5, x7); //  2490 stz z48,z49, [out+6016]              mldsa.py:28 > quotients.py:162
   ADD(x9, x5, 1152);
   MOVK(x9, 0x7200, 48);
-  AMX(5, x9); //  2492 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:143
+  AMX(5, x9); //  2492 stz z50,z51, [out+6528]              mldsa.py:28 > quotients.py:162
   ADD(x16, x5, 1664);
   MOVK(x16, 0x7400, 48);
-  AMX(5, x16); //  2494 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:143
+  AMX(5, x16); //  2494 stz z52,z53, [out+7040]              mldsa.py:28 > quotients.py:162
   ADD(x10, x5, 2176);
   MOVK(x10, 0x7600, 48);
-  AMX(5, x10); //  2496 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:143
+  AMX(5, x10); //  2496 stz z54,z55, [out+7552]              mldsa.py:28 > quotients.py:162
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -129,7 +129,7 @@ RAW_ENTRY:
   movk x16, #0x2500, lsl #48
   .inst 0x00201090 //    18 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
   add x5, x1, #448
-  .inst 0x00201005 //    13 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //    13 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   add x6, x2, #1856
   movk x6, #0x2700, lsl #48
   .inst 0x00201086 //    19 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
@@ -599,7 +599,7 @@ RAW_ENTRY:
   add x8, x3, #3008
   .inst 0x00201068 //   132 sty y0, [scratch+3008]               mldsa.py:40 > exact.py:35
   movz x11, #0x3800, lsl #16
-  .inst 0x002011cb //   125 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011cb //   125 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x12, x16, #512
   .inst 0x0020106c //   133 sty y1, [scratch+3136]               mldsa.py:40 > exact.py:35
   sub x13, x9, #2880
@@ -612,7 +612,7 @@ RAW_ENTRY:
   movk x16, #0x400, lsl #48
   .inst 0x00201050 //   136 stx x4, [scratch+3520]               mldsa.py:40 > exact.py:35
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //   129 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c5 //   129 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x6, x3, #3648
   movk x6, #0x500, lsl #48
   .inst 0x00201046 //   137 stx x5, [scratch+3648]               mldsa.py:40 > exact.py:35
@@ -624,7 +624,7 @@ RAW_ENTRY:
   .inst 0x00201049 //   139 stx x7, [scratch+3904]               mldsa.py:40 > exact.py:35
   add x10, x1, #0
   movk x10, #0x5400, lsl #48
-  .inst 0x0020100a //   121 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:113
+  .inst 0x0020100a //   121 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:116
   add x8, x16, #512
   .inst 0x00201068 //   140 sty y4, [scratch+4032]               mldsa.py:40 > exact.py:35
   add x11, x6, #512
@@ -681,10 +681,10 @@ RAW_ENTRY:
   b.ne 1b
   add x14, x1, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   566 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100e //   566 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x12, x1, #256
   movk x12, #0x5400, lsl #48
-  .inst 0x0020100c //   567 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:113
+  .inst 0x0020100c //   567 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:116
   add x13, x3, #128
   movk x13, #0x5000, lsl #48
   movz x11, #0x18
@@ -737,100 +737,100 @@ RAW_ENTRY:
   b.ne 2b
   add x15, x0, #0
   movk x15, #0x4000, lsl #48
-  .inst 0x002010af //  1159 stz z0,z1, [out]                     mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1159 stz z0,z1, [out]                     mldsa.py:40 > quotients.py:162
   add x13, x0, #1024
   movk x13, #0x4200, lsl #48
-  .inst 0x002010ad //  1161 stz z2,z3, [out+1024]                mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1161 stz z2,z3, [out+1024]                mldsa.py:40 > quotients.py:162
   add x11, x0, #2048
   movk x11, #0x4400, lsl #48
-  .inst 0x002010ab //  1163 stz z4,z5, [out+2048]                mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1163 stz z4,z5, [out+2048]                mldsa.py:40 > quotients.py:162
   add x8, x0, #3072
   movk x8, #0x4600, lsl #48
-  .inst 0x002010a8 //  1165 stz z6,z7, [out+3072]                mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1165 stz z6,z7, [out+3072]                mldsa.py:40 > quotients.py:162
   add x12, x0, #128
   movk x12, #0x4800, lsl #48
-  .inst 0x002010ac //  1167 stz z8,z9, [out+128]                 mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1167 stz z8,z9, [out+128]                 mldsa.py:40 > quotients.py:162
   add x16, x0, #1152
   movk x16, #0x4a00, lsl #48
-  .inst 0x002010b0 //  1169 stz z10,z11, [out+1152]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1169 stz z10,z11, [out+1152]              mldsa.py:40 > quotients.py:162
   add x5, x0, #2176
   movk x5, #0x4c00, lsl #48
-  .inst 0x002010a5 //  1171 stz z12,z13, [out+2176]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1171 stz z12,z13, [out+2176]              mldsa.py:40 > quotients.py:162
   add x6, x0, #3200
   movk x6, #0x4e00, lsl #48
-  .inst 0x002010a6 //  1173 stz z14,z15, [out+3200]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1173 stz z14,z15, [out+3200]              mldsa.py:40 > quotients.py:162
   add x7, x0, #256
   movk x7, #0x5000, lsl #48
-  .inst 0x002010a7 //  1175 stz z16,z17, [out+256]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1175 stz z16,z17, [out+256]               mldsa.py:40 > quotients.py:162
   add x9, x0, #1280
   movk x9, #0x5200, lsl #48
-  .inst 0x002010a9 //  1177 stz z18,z19, [out+1280]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1177 stz z18,z19, [out+1280]              mldsa.py:40 > quotients.py:162
   add x10, x0, #2304
   movk x10, #0x5400, lsl #48
-  .inst 0x002010aa //  1179 stz z20,z21, [out+2304]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1179 stz z20,z21, [out+2304]              mldsa.py:40 > quotients.py:162
   add x14, x0, #3328
   movk x14, #0x5600, lsl #48
-  .inst 0x002010ae //  1181 stz z22,z23, [out+3328]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1181 stz z22,z23, [out+3328]              mldsa.py:40 > quotients.py:162
   add x15, x0, #384
   movk x15, #0x5800, lsl #48
-  .inst 0x002010af //  1183 stz z24,z25, [out+384]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1183 stz z24,z25, [out+384]               mldsa.py:40 > quotients.py:162
   add x13, x0, #1408
   movk x13, #0x5a00, lsl #48
-  .inst 0x002010ad //  1185 stz z26,z27, [out+1408]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1185 stz z26,z27, [out+1408]              mldsa.py:40 > quotients.py:162
   add x11, x0, #2432
   movk x11, #0x5c00, lsl #48
-  .inst 0x002010ab //  1187 stz z28,z29, [out+2432]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1187 stz z28,z29, [out+2432]              mldsa.py:40 > quotients.py:162
   add x8, x0, #3456
   movk x8, #0x5e00, lsl #48
-  .inst 0x002010a8 //  1189 stz z30,z31, [out+3456]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1189 stz z30,z31, [out+3456]              mldsa.py:40 > quotients.py:162
   add x12, x0, #512
   movk x12, #0x6000, lsl #48
-  .inst 0x002010ac //  1191 stz z32,z33, [out+512]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1191 stz z32,z33, [out+512]               mldsa.py:40 > quotients.py:162
   add x16, x0, #1536
   movk x16, #0x6200, lsl #48
-  .inst 0x002010b0 //  1193 stz z34,z35, [out+1536]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1193 stz z34,z35, [out+1536]              mldsa.py:40 > quotients.py:162
   add x5, x0, #2560
   movk x5, #0x6400, lsl #48
-  .inst 0x002010a5 //  1195 stz z36,z37, [out+2560]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1195 stz z36,z37, [out+2560]              mldsa.py:40 > quotients.py:162
   add x6, x0, #3584
   movk x6, #0x6600, lsl #48
-  .inst 0x002010a6 //  1197 stz z38,z39, [out+3584]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1197 stz z38,z39, [out+3584]              mldsa.py:40 > quotients.py:162
   add x7, x0, #640
   movk x7, #0x6800, lsl #48
-  .inst 0x002010a7 //  1199 stz z40,z41, [out+640]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1199 stz z40,z41, [out+640]               mldsa.py:40 > quotients.py:162
   add x9, x0, #1664
   movk x9, #0x6a00, lsl #48
-  .inst 0x002010a9 //  1201 stz z42,z43, [out+1664]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1201 stz z42,z43, [out+1664]              mldsa.py:40 > quotients.py:162
   add x10, x0, #2688
   movk x10, #0x6c00, lsl #48
-  .inst 0x002010aa //  1203 stz z44,z45, [out+2688]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1203 stz z44,z45, [out+2688]              mldsa.py:40 > quotients.py:162
   add x14, x0, #3712
   movk x14, #0x6e00, lsl #48
-  .inst 0x002010ae //  1205 stz z46,z47, [out+3712]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1205 stz z46,z47, [out+3712]              mldsa.py:40 > quotients.py:162
   add x15, x0, #768
   movk x15, #0x7000, lsl #48
-  .inst 0x002010af //  1207 stz z48,z49, [out+768]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1207 stz z48,z49, [out+768]               mldsa.py:40 > quotients.py:162
   add x13, x0, #1792
   movk x13, #0x7200, lsl #48
-  .inst 0x002010ad //  1209 stz z50,z51, [out+1792]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1209 stz z50,z51, [out+1792]              mldsa.py:40 > quotients.py:162
   add x11, x0, #2816
   movk x11, #0x7400, lsl #48
-  .inst 0x002010ab //  1211 stz z52,z53, [out+2816]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1211 stz z52,z53, [out+2816]              mldsa.py:40 > quotients.py:162
   add x8, x0, #3840
   movk x8, #0x7600, lsl #48
-  .inst 0x002010a8 //  1213 stz z54,z55, [out+3840]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1213 stz z54,z55, [out+3840]              mldsa.py:40 > quotients.py:162
   add x12, x0, #896
   movk x12, #0x7800, lsl #48
-  .inst 0x002010ac //  1215 stz z56,z57, [out+896]               mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1215 stz z56,z57, [out+896]               mldsa.py:40 > quotients.py:162
   add x16, x0, #1920
   movk x16, #0x7a00, lsl #48
-  .inst 0x002010b0 //  1217 stz z58,z59, [out+1920]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1217 stz z58,z59, [out+1920]              mldsa.py:40 > quotients.py:162
   add x5, x0, #2944
   movk x5, #0x7c00, lsl #48
-  .inst 0x002010a5 //  1219 stz z60,z61, [out+2944]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1219 stz z60,z61, [out+2944]              mldsa.py:40 > quotients.py:162
   add x6, x0, #3968
   movk x6, #0x7e00, lsl #48
-  .inst 0x002010a6 //  1221 stz z62,z63, [out+3968]              mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1221 stz z62,z63, [out+3968]              mldsa.py:40 > quotients.py:162
   cbz x17, 1f
   nop
   nop

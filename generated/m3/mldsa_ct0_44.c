@@ -127,7 +127,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   MOVK(x16, 0x2500, 48);
   AMX(4, x16); //    18 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
   ADD(x5, x1, 448);
-  AMX(0, x5); //    13 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //    13 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x6, x2, 1856);
   MOVK(x6, 0x2700, 48);
   AMX(4, x6); //    19 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
@@ -597,7 +597,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   ADD(x8, x3, 3008);
   AMX(3, x8); //   132 sty y0, [scratch+3008]               mldsa.py:40 > exact.py:35
   MOVZ(x11, 0x3800, 16);
-  AMX(14, x11); //   125 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x11); //   125 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x12, x16, 512);
   AMX(3, x12); //   133 sty y1, [scratch+3136]               mldsa.py:40 > exact.py:35
   ADD(x13, x9, -2880);
@@ -610,7 +610,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   MOVK(x16, 0x400, 48);
   AMX(2, x16); //   136 stx x4, [scratch+3520]               mldsa.py:40 > exact.py:35
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //   129 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x5); //   129 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x6, x3, 3648);
   MOVK(x6, 0x500, 48);
   AMX(2, x6); //   137 stx x5, [scratch+3648]               mldsa.py:40 > exact.py:35
@@ -622,7 +622,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   AMX(2, x9); //   139 stx x7, [scratch+3904]               mldsa.py:40 > exact.py:35
   ADD(x10, x1, 0);
   MOVK(x10, 0x5400, 48);
-  AMX(0, x10); //   121 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:113
+  AMX(0, x10); //   121 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:116
   ADD(x8, x16, 512);
   AMX(3, x8); //   140 sty y4, [scratch+4032]               mldsa.py:40 > exact.py:35
   ADD(x11, x6, 512);
@@ -678,10 +678,10 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   } while (AGAIN(x14));
   ADD(x14, x1, 192);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   566 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x14); //   566 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x12, x1, 256);
   MOVK(x12, 0x5400, 48);
-  AMX(0, x12); //   567 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:113
+  AMX(0, x12); //   567 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:116
   ADD(x13, x3, 128);
   MOVK(x13, 0x5000, 48);
   MOVZ(x11, 0x18, 0);
@@ -733,100 +733,100 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m3_body(uint64_t x0, uint
   } while (AGAIN(x15));
   ADD(x15, x0, 0);
   MOVK(x15, 0x4000, 48);
-  AMX(5, x15); //  1159 stz z0,z1, [out]                     mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1159 stz z0,z1, [out]                     mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 1024);
   MOVK(x13, 0x4200, 48);
-  AMX(5, x13); //  1161 stz z2,z3, [out+1024]                mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1161 stz z2,z3, [out+1024]                mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 2048);
   MOVK(x11, 0x4400, 48);
-  AMX(5, x11); //  1163 stz z4,z5, [out+2048]                mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1163 stz z4,z5, [out+2048]                mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3072);
   MOVK(x8, 0x4600, 48);
-  AMX(5, x8); //  1165 stz z6,z7, [out+3072]                mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1165 stz z6,z7, [out+3072]                mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 128);
   MOVK(x12, 0x4800, 48);
-  AMX(5, x12); //  1167 stz z8,z9, [out+128]                 mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1167 stz z8,z9, [out+128]                 mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1152);
   MOVK(x16, 0x4a00, 48);
-  AMX(5, x16); //  1169 stz z10,z11, [out+1152]              mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1169 stz z10,z11, [out+1152]              mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 2176);
   MOVK(x5, 0x4c00, 48);
-  AMX(5, x5); //  1171 stz z12,z13, [out+2176]              mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1171 stz z12,z13, [out+2176]              mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 3200);
   MOVK(x6, 0x4e00, 48);
-  AMX(5, x6); //  1173 stz z14,z15, [out+3200]              mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1173 stz z14,z15, [out+3200]              mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 256);
   MOVK(x7, 0x5000, 48);
-  AMX(5, x7); //  1175 stz z16,z17, [out+256]               mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1175 stz z16,z17, [out+256]               mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 1280);
   MOVK(x9, 0x5200, 48);
-  AMX(5, x9); //  1177 stz z18,z19, [out+1280]              mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1177 stz z18,z19, [out+1280]              mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 2304);
   MOVK(x10, 0x5400, 48);
-  AMX(5, x10); //  1179 stz z20,z21, [out+2304]              mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1179 stz z20,z21, [out+2304]              mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 3328);
   MOVK(x14, 0x5600, 48);
-  AMX(5, x14); //  1181 stz z22,z23, [out+3328]              mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1181 stz z22,z23, [out+3328]              mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 384);
   MOVK(x15, 0x5800, 48);
-  AMX(5, x15); //  1183 stz z24,z25, [out+384]               mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1183 stz z24,z25, [out+384]               mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 1408);
   MOVK(x13, 0x5a00, 48);
-  AMX(5, x13); //  1185 stz z26,z27, [out+1408]              mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1185 stz z26,z27, [out+1408]              mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 2432);
   MOVK(x11, 0x5c00, 48);
-  AMX(5, x11); //  1187 stz z28,z29, [out+2432]              mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1187 stz z28,z29, [out+2432]              mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3456);
   MOVK(x8, 0x5e00, 48);
-  AMX(5, x8); //  1189 stz z30,z31, [out+3456]              mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1189 stz z30,z31, [out+3456]              mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 512);
   MOVK(x12, 0x6000, 48);
-  AMX(5, x12); //  1191 stz z32,z33, [out+512]               mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1191 stz z32,z33, [out+512]               mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1536);
   MOVK(x16, 0x6200, 48);
-  AMX(5, x16); //  1193 stz z34,z35, [out+1536]              mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1193 stz z34,z35, [out+1536]              mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 2560);
   MOVK(x5, 0x6400, 48);
-  AMX(5, x5); //  1195 stz z36,z37, [out+2560]              mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1195 stz z36,z37, [out+2560]              mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 3584);
   MOVK(x6, 0x6600, 48);
-  AMX(5, x6); //  1197 stz z38,z39, [out+3584]              mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1197 stz z38,z39, [out+3584]              mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 640);
   MOVK(x7, 0x6800, 48);
-  AMX(5, x7); //  1199 stz z40,z41, [out+640]               mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1199 stz z40,z41, [out+640]               mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 1664);
   MOVK(x9, 0x6a00, 48);
-  AMX(5, x9); //  1201 stz z42,z43, [out+1664]              mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1201 stz z42,z43, [out+1664]              mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 2688);
   MOVK(x10, 0x6c00, 48);
-  AMX(5, x10); //  1203 stz z44,z45, [out+2688]              mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1203 stz z44,z45, [out+2688]              mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 3712);
   MOVK(x14, 0x6e00, 48);
-  AMX(5, x14); //  1205 stz z46,z47, [out+3712]              mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1205 stz z46,z47, [out+3712]              mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 768);
   MOVK(x15, 0x7000, 48);
-  AMX(5, x15); //  1207 stz z48,z49, [out+768]               mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1207 stz z48,z49, [out+768]               mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 1792);
   MOVK(x13, 0x7200, 48);
-  AMX(5, x13); //  1209 stz z50,z51, [out+1792]              mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1209 stz z50,z51, [out+1792]              mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 2816);
   MOVK(x11, 0x7400, 48);
-  AMX(5, x11); //  1211 stz z52,z53, [out+2816]              mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1211 stz z52,z53, [out+2816]              mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3840);
   MOVK(x8, 0x7600, 48);
-  AMX(5, x8); //  1213 stz z54,z55, [out+3840]              mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1213 stz z54,z55, [out+3840]              mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 896);
   MOVK(x12, 0x7800, 48);
-  AMX(5, x12); //  1215 stz z56,z57, [out+896]               mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1215 stz z56,z57, [out+896]               mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1920);
   MOVK(x16, 0x7a00, 48);
-  AMX(5, x16); //  1217 stz z58,z59, [out+1920]              mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1217 stz z58,z59, [out+1920]              mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 2944);
   MOVK(x5, 0x7c00, 48);
-  AMX(5, x5); //  1219 stz z60,z61, [out+2944]              mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1219 stz z60,z61, [out+2944]              mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 3968);
   MOVK(x6, 0x7e00, 48);
-  AMX(5, x6); //  1221 stz z62,z63, [out+3968]              mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1221 stz z62,z63, [out+3968]              mldsa.py:40 > quotients.py:162
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -156,7 +156,7 @@ RAW_ENTRY:
   movk x14, #0x3700, lsl #48
   .inst 0x0020108e //    31 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   add x15, x1, #448
-  .inst 0x0020100f //    16 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //    16 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   .inst 0x00201024 //    17 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   movz x16, #0xb90, lsl #16
   movk x16, #0x8000, lsl #48
@@ -660,24 +660,24 @@ RAW_ENTRY:
   add x7, x12, #512
   .inst 0x00201067 //   129 sty y5, [scratch+4160]               mldsa.py:40 > exact.py:35
   movz x8, #0x3800, lsl #16
-  .inst 0x002011c8 //   113 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c8 //   113 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //   117 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011ca //   117 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x11, x3, #0
   movk x11, #0x300, lsl #48
   .inst 0x0020100b //   112 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   add x12, x1, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   113 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  .inst 0x0020100c //   113 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   add x13, x1, #64
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   114 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  .inst 0x0020100d //   114 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   add x14, x1, #128
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   115 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100e //   115 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   add x15, x1, #192
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   116 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //   116 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   add x9, x3, #128
   movz x16, #0x38
   movk x16, #0x2404, lsl #16
@@ -751,19 +751,19 @@ RAW_ENTRY:
   b.ne 1b
   add x5, x1, #192
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   554 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //   554 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x9, x1, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   555 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201009 //   555 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   add x16, x1, #320
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   556 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201010 //   556 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   add x14, x1, #384
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   557 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100e //   557 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   add x15, x1, #448
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   558 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //   558 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   add x7, x3, #128
   movz x10, #0x18
   movk x10, #0x2404, lsl #16
@@ -834,7 +834,7 @@ RAW_ENTRY:
   .inst 0x00201024 //  1066 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   add x5, x0, #2176
   movk x5, #0xc00, lsl #48
-  .inst 0x002010a5 //  1147 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1147 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:162
   add x7, x2, #2304
   movk x7, #0x400, lsl #48
   .inst 0x00201007 //  1070 ldx x4, [t0+2304]                    mldsa.py:40 > trinomials.py:90
@@ -848,37 +848,37 @@ RAW_ENTRY:
   .inst 0x0020100f //  1075 ldx x2, [t0+2816]                    mldsa.py:40 > trinomials.py:90
   add x6, x0, #3456
   movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  1149 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1149 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:162
   add x9, x0, #2560
   movk x9, #0x2400, lsl #48
-  .inst 0x002010a9 //  1150 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1150 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:162
   add x13, x2, #2176
   movk x13, #0x2400, lsl #48
   .inst 0x0020108d //  1150 ldz z36, [t0+2176]                   mldsa.py:40 > trinomials.py:90
   add x16, x0, #512
   movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //  1151 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1151 stz z32, [out+512]                   mldsa.py:40 > quotients.py:162
   add x8, x0, #2432
   movk x8, #0x1c00, lsl #48
-  .inst 0x002010a8 //  1152 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1152 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:162
   movk x13, #0x700, lsl #48
   .inst 0x0020100d //  1094 ldx x7, [t0+2176]                    mldsa.py:40 > trinomials.py:90
   add x14, x0, #768
   movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //  1153 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
-  .inst 0x002010a0 //  1154 stz z0, [out]                        mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1153 stz z48, [out+768]                   mldsa.py:40 > quotients.py:162
+  .inst 0x002010a0 //  1154 stz z0, [out]                        mldsa.py:40 > quotients.py:162
   add x11, x0, #2304
   movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  1155 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1155 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:162
   add x5, x0, #1664
   movk x5, #0x2a00, lsl #48
-  .inst 0x002010a5 //  1156 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1156 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:162
   add x7, x2, #2112
   movk x7, #0x2000, lsl #48
   .inst 0x00201087 //  1151 ldz z32, [t0+2112]                   mldsa.py:40 > trinomials.py:90
   add x10, x0, #896
   movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //  1157 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1157 stz z56, [out+896]                   mldsa.py:40 > quotients.py:162
   add x12, x2, #2496
   .inst 0x0020100c //  1118 ldx x0, [t0+2496]                    mldsa.py:40 > trinomials.py:90
   add x15, x2, #2560
@@ -886,7 +886,7 @@ RAW_ENTRY:
   .inst 0x0020108f //  1149 ldz z30, [t0+2560]                   mldsa.py:40 > trinomials.py:90
   add x6, x0, #384
   movk x6, #0x1800, lsl #48
-  .inst 0x002010a6 //  1158 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1158 stz z24, [out+384]                   mldsa.py:40 > quotients.py:162
   movz x9, #0x980, lsl #16
   movk x9, #0x8000, lsl #48
   .inst 0x002011c9 //  1159 mac16 z[24] = x[0] * y[0]            mldsa.py:40 > series.py:46
@@ -895,34 +895,34 @@ RAW_ENTRY:
   .inst 0x00201010 //  1130 ldx x3, [t0+3008]                    mldsa.py:40 > trinomials.py:90
   add x8, x0, #1152
   movk x8, #0xa00, lsl #48
-  .inst 0x002010a8 //  1160 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1160 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #3712
   movk x13, #0x2e00, lsl #48
-  .inst 0x002010ad //  1161 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1161 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:162
   add x14, x0, #1280
   movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //  1162 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1162 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #3584
   movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //  1163 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1163 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:162
   add x5, x0, #128
   movk x5, #0x800, lsl #48
-  .inst 0x002010a5 //  1164 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1164 stz z8, [out+128]                    mldsa.py:40 > quotients.py:162
   add x7, x0, #3200
   movk x7, #0xe00, lsl #48
-  .inst 0x002010a7 //  1165 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1165 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:162
   add x10, x0, #1024
   movk x10, #0x200, lsl #48
-  .inst 0x002010aa //  1166 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1166 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:162
   add x12, x0, #640
   movk x12, #0x2800, lsl #48
-  .inst 0x002010ac //  1167 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1167 stz z40, [out+640]                   mldsa.py:40 > quotients.py:162
   add x15, x0, #3328
   movk x15, #0x1600, lsl #48
-  .inst 0x002010af //  1168 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1168 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:162
   add x6, x0, #1792
   movk x6, #0x3200, lsl #48
-  .inst 0x002010a6 //  1169 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1169 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:162
   add x9, x2, #2880
   movk x9, #0x3200, lsl #48
   .inst 0x00201089 //  1169 ldz z50, [t0+2880]                   mldsa.py:40 > trinomials.py:90
@@ -941,18 +941,18 @@ RAW_ENTRY:
   .inst 0x0020100e //  1156 ldx x1, [t0+2240]                    mldsa.py:40 > trinomials.py:90
   add x11, x0, #2816
   movk x11, #0x3400, lsl #48
-  .inst 0x002010ab //  1171 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1171 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:162
   sub x5, x16, #3616, lsl #12
   .inst 0x002011c5 //  1172 mac16 z[0] = x[0] * y[0]             mldsa.py:40 > series.py:46
   add x7, x0, #3072
   movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //  1173 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1173 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:162
   add x10, x0, #256
   movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //  1174 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1174 stz z16, [out+256]                   mldsa.py:40 > quotients.py:162
   add x12, x0, #2048
   movk x12, #0x400, lsl #48
-  .inst 0x002010ac //  1175 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1175 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:162
   sub x15, x16, #1024, lsl #12
   .inst 0x002011cf //  1176 mac16 z[10] = x[128] * y[0]          mldsa.py:40 > series.py:46
   add x6, x2, #2496
@@ -960,15 +960,15 @@ RAW_ENTRY:
   .inst 0x00201086 //  1159 ldz z56, [t0+2496]                   mldsa.py:40 > trinomials.py:90
   add x16, x0, #2688
   movk x16, #0x2c00, lsl #48
-  .inst 0x002010b0 //  1177 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1177 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:162
   add x8, x0, #1536
   movk x8, #0x2200, lsl #48
-  .inst 0x002010a8 //  1178 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1178 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:162
   movk x5, #0x925, lsl #16
   .inst 0x002011c5 //  1179 mac16 z[18] = x[320] * y[0]          mldsa.py:40 > series.py:46
   add x13, x0, #1408
   movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //  1180 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1180 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:162
   add x9, x2, #2752
   movk x9, #0x2a00, lsl #48
   .inst 0x00201089 //  1163 ldz z42, [t0+2752]                   mldsa.py:40 > trinomials.py:90
@@ -985,10 +985,10 @@ RAW_ENTRY:
   .inst 0x0020108a //  1166 ldz z48, [t0+2368]                   mldsa.py:40 > trinomials.py:90
   add x12, x0, #3840
   movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //  1182 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1182 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:162
   add x15, x0, #1920
   movk x15, #0x3a00, lsl #48
-  .inst 0x002010af //  1183 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1183 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:162
   add x6, x2, #3008
   movk x6, #0x3a00, lsl #48
   .inst 0x00201086 //  1183 ldz z58, [t0+3008]                   mldsa.py:40 > trinomials.py:90
@@ -1058,10 +1058,10 @@ RAW_ENTRY:
   .inst 0x00201126 //  1201 extrv y[128] = z[0::2, 6]            mldsa.py:40 > exact.py:35
   add x16, x0, #2112
   movk x16, #0x500, lsl #48
-  .inst 0x002010b0 //  1191 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1191 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:162
   add x8, x0, #2880
   movk x8, #0x3500, lsl #48
-  .inst 0x002010a8 //  1192 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1192 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:162
   movk x14, #0x420, lsl #16
   .inst 0x0020112e //  1202 extrv y[0] = z[0::2, 1]              mldsa.py:40 > exact.py:35
   add x5, x3, #256
@@ -1074,13 +1074,13 @@ RAW_ENTRY:
   .inst 0x00201069 //  1220 sty y4, [scratch+1408]               mldsa.py:40 > exact.py:35
   add x11, x0, #704
   movk x11, #0x2900, lsl #48
-  .inst 0x002010ab //  1193 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1193 stz z41, [out+704]                   mldsa.py:40 > quotients.py:162
   movz x13, #0x1000
   movk x13, #0x560, lsl #16
   .inst 0x0020112d //  1204 extrv x[0] = z[0::2, 11]             mldsa.py:40 > exact.py:35
   add x12, x0, #1088
   movk x12, #0x300, lsl #48
-  .inst 0x002010ac //  1194 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1194 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:162
   movz x15, #0x1540
   movk x15, #0x480, lsl #16
   .inst 0x0020112f //  1205 extrv y[320] = z[0::2, 4]            mldsa.py:40 > exact.py:35
@@ -1094,7 +1094,7 @@ RAW_ENTRY:
   .inst 0x00201068 //  1224 sty y4, [scratch+1792]               mldsa.py:40 > exact.py:35
   add x14, x0, #2496
   movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae //  1195 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1195 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:162
   sub x5, x10, #3584, lsl #12
   .inst 0x00201125 //  1208 extrv y[256] = z[0::2, 3]            mldsa.py:40 > exact.py:35
   sub x10, x9, #896
@@ -1117,19 +1117,19 @@ RAW_ENTRY:
   .inst 0x0020106f //  1228 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
   add x7, x0, #3776
   movk x7, #0x2f00, lsl #48
-  .inst 0x002010a7 //  1212 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1212 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:162
   movz x6, #0x14c0
   movk x6, #0x700, lsl #16
   .inst 0x00201126 //  1213 extrv y[192] = z[0::2, 24]           mldsa.py:40 > exact.py:35
   add x16, x0, #3392
   movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //  1214 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1214 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:162
   add x8, x3, #3200
   movk x8, #0x300, lsl #48
   .inst 0x00201068 //  1230 sty y3, [scratch+3200]               mldsa.py:40 > exact.py:35
   add x14, x0, #4032
   movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //  1215 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1215 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:162
   movz x10, #0x1140
   movk x10, #0x640, lsl #16
   .inst 0x0020112a //  1216 extrv x[320] = z[0::2, 18]           mldsa.py:40 > exact.py:35
@@ -1140,15 +1140,15 @@ RAW_ENTRY:
   .inst 0x00201049 //  1227 stx x3, [scratch+3584]               mldsa.py:40 > exact.py:35
   add x11, x0, #1856
   movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  1218 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1218 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #960
   movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //  1219 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1219 stz z57, [out+960]                   mldsa.py:40 > quotients.py:162
   movk x6, #0x4a0, lsl #16
   .inst 0x00201126 //  1220 extrv y[192] = z[0::2, 5]            mldsa.py:40 > exact.py:35
   add x12, x0, #3264
   movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  1221 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1221 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:162
   add x15, x3, #2432
   movk x15, #0x500, lsl #48
   .inst 0x0020104f //  1233 stx x5, [scratch+2432]               mldsa.py:40 > exact.py:35
@@ -1157,13 +1157,13 @@ RAW_ENTRY:
   .inst 0x00201127 //  1222 extrv x[64] = z[0::2, 20]            mldsa.py:40 > exact.py:35
   add x16, x0, #2944
   movk x16, #0x3c00, lsl #48
-  .inst 0x002010b0 //  1223 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1223 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:162
   add x8, x3, #2688
   movk x8, #0x100, lsl #48
   .inst 0x00201048 //  1239 stx x1, [scratch+2688]               mldsa.py:40 > exact.py:35
   add x14, x0, #448
   movk x14, #0x1900, lsl #48
-  .inst 0x002010ae //  1224 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  1224 stz z25, [out+448]                   mldsa.py:40 > quotients.py:162
   movz x10, #0x1400
   movk x10, #0x520, lsl #16
   .inst 0x0020112a //  1225 extrv y[0] = z[0::2, 9]              mldsa.py:40 > exact.py:35
@@ -1172,13 +1172,13 @@ RAW_ENTRY:
   .inst 0x00201045 //  1216 stx x2, [scratch+1664]               mldsa.py:40 > exact.py:35
   add x9, x0, #1728
   movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 //  1226 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1226 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:162
   add x11, x0, #1984
   movk x11, #0x3b00, lsl #48
-  .inst 0x002010ab //  1227 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  1227 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:162
   add x13, x0, #3136
   movk x13, #0x700, lsl #48
-  .inst 0x002010ad //  1228 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1228 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:162
   movz x6, #0x1580
   movk x6, #0x440, lsl #16
   .inst 0x00201126 //  1229 extrv y[384] = z[0::2, 2]            mldsa.py:40 > exact.py:35
@@ -1187,13 +1187,13 @@ RAW_ENTRY:
   .inst 0x0020112c //  1230 extrv y[320] = z[0::2, 23]           mldsa.py:40 > exact.py:35
   add x15, x0, #2624
   movk x15, #0x2500, lsl #48
-  .inst 0x002010af //  1231 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1231 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #832
   movk x7, #0x3100, lsl #48
-  .inst 0x002010a7 //  1232 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1232 stz z49, [out+832]                   mldsa.py:40 > quotients.py:162
   add x16, x0, #1216
   movk x16, #0xb00, lsl #48
-  .inst 0x002010b0 //  1233 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1233 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:162
   movz x8, #0x10c0
   movk x8, #0x720, lsl #16
   .inst 0x00201128 //  1234 extrv x[192] = z[0::2, 25]           mldsa.py:40 > exact.py:35
@@ -1202,47 +1202,47 @@ RAW_ENTRY:
   .inst 0x0020104e //  1251 stx x3, [scratch+3328]               mldsa.py:40 > exact.py:35
   add x10, x0, #2368
   movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //  1235 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1235 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:162
   movz x5, #0x1500
   movk x5, #0x5c0, lsl #16
   .inst 0x00201125 //  1236 extrv y[256] = z[0::2, 14]           mldsa.py:40 > exact.py:35
   add x9, x0, #2752
   movk x9, #0x2d00, lsl #48
-  .inst 0x002010a9 //  1237 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1237 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:162
   add x11, x3, #1024
   movk x11, #0x100, lsl #48
   .inst 0x0020106b //  1218 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
   add x13, x0, #576
   movk x13, #0x2100, lsl #48
-  .inst 0x002010ad //  1238 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  1238 stz z33, [out+576]                   mldsa.py:40 > quotients.py:162
   add x6, x0, #320
   movk x6, #0x1100, lsl #48
-  .inst 0x002010a6 //  1239 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  1239 stz z17, [out+320]                   mldsa.py:40 > quotients.py:162
   add x12, x1, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  1221 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  .inst 0x0020100c //  1221 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   add x15, x0, #3648
   movk x15, #0x2700, lsl #48
-  .inst 0x002010af //  1240 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1240 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:162
   add x7, x0, #2240
   movk x7, #0xd00, lsl #48
-  .inst 0x002010a7 //  1241 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  1241 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:162
   sub x16, x14, #3328
   .inst 0x00201010 //  1223 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   add x8, x0, #192
   movk x8, #0x900, lsl #48
-  .inst 0x002010a8 //  1242 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1242 stz z9, [out+192]                    mldsa.py:40 > quotients.py:162
   add x14, x3, #1920
   movk x14, #0x400, lsl #48
   .inst 0x0020106e //  1253 sty y4, [scratch+1920]               mldsa.py:40 > exact.py:35
   add x10, x1, #128
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1224 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100a //  1224 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   add x5, x16, #768
   .inst 0x00201065 //  1237 sty y3, [scratch+768]                mldsa.py:40 > exact.py:35
   add x9, x0, #64
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  1243 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  1243 stz z1, [out+64]                     mldsa.py:40 > quotients.py:162
   movz x11, #0x11c0
   movk x11, #0x740, lsl #16
   .inst 0x0020112b //  1244 extrv x[448] = z[0::2, 26]           mldsa.py:40 > exact.py:35
@@ -1256,7 +1256,7 @@ RAW_ENTRY:
   .inst 0x0020106c //  1242 sty y0, [scratch+1280]               mldsa.py:40 > exact.py:35
   add x15, x0, #1472
   movk x15, #0x1b00, lsl #48
-  .inst 0x002010af //  1245 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  1245 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:162
   add x7, x3, #1152
   movk x7, #0x700, lsl #48
   .inst 0x00201067 //  1234 sty y7, [scratch+1152]               mldsa.py:40 > exact.py:35
@@ -1265,7 +1265,7 @@ RAW_ENTRY:
   .inst 0x00201130 //  1246 extrv y[64] = z[0::2, 30]            mldsa.py:40 > exact.py:35
   add x8, x0, #3008
   movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //  1247 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1247 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:162
   add x14, x3, #1536
   .inst 0x0020104e //  1231 stx x0, [scratch+1536]               mldsa.py:40 > exact.py:35
   movz x10, #0x1000
@@ -1273,7 +1273,7 @@ RAW_ENTRY:
   .inst 0x0020112a //  1248 extrv x[0] = z[0::2, 28]             mldsa.py:40 > exact.py:35
   add x5, x0, #1344
   movk x5, #0x1300, lsl #48
-  .inst 0x002010a5 //  1249 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  1249 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:162
   add x9, x3, #3072
   movk x9, #0x500, lsl #48
   .inst 0x00201069 //  1247 sty y5, [scratch+3072]               mldsa.py:40 > exact.py:35
@@ -1288,26 +1288,26 @@ RAW_ENTRY:
   .inst 0x00201046 //  1267 stx x2, [scratch+2560]               mldsa.py:40 > exact.py:35
   add x12, x0, #3968
   movk x12, #0x3e00, lsl #48
-  .inst 0x002010ac //  1252 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  1252 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:162
   movz x15, #0x1040
   movk x15, #0x620, lsl #16
   .inst 0x0020112f //  1253 extrv x[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
   movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //  1254 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c7 //  1254 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x16, x0, #1600
   movk x16, #0x2300, lsl #48
-  .inst 0x002010b0 //  1258 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  1258 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:162
   add x8, x0, #3904
   movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  1259 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  1259 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:162
   add x14, x1, #64
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1238 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  .inst 0x0020100e //  1238 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   add x10, x0, #3520
   movk x10, #0x1f00, lsl #48
-  .inst 0x002010aa //  1260 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  1260 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:162
   movz x5, #0x3810, lsl #16
-  .inst 0x002011c5 //  1261 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  .inst 0x002011c5 //  1261 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   add x9, x3, #3968
   movk x9, #0x100, lsl #48
   .inst 0x00201069 //  1263 sty y1, [scratch+3968]               mldsa.py:40 > exact.py:35
@@ -1322,7 +1322,7 @@ RAW_ENTRY:
   .inst 0x0020104c //  1261 stx x7, [scratch+3456]               mldsa.py:40 > exact.py:35
   add x15, x1, #192
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1241 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //  1241 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   add x7, x3, #128
   movz x16, #0x1c
   movk x16, #0x2404, lsl #16
@@ -1396,19 +1396,19 @@ RAW_ENTRY:
   b.ne 3b
   add x8, x1, #192
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1698 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201008 //  1698 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   add x7, x1, #256
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1699 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201007 //  1699 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   add x16, x1, #320
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1700 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201010 //  1700 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   add x12, x1, #384
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1701 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100c //  1701 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   add x15, x1, #448
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1702 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x0020100f //  1702 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   add x10, x3, #128
   movz x9, #0xc
   movk x9, #0x2404, lsl #16
@@ -1477,100 +1477,100 @@ RAW_ENTRY:
   subs x8, x8, #1
   b.ne 4b
   add x8, x0, #1, lsl #12
-  .inst 0x002010a8 //  2291 stz z0, [out+4096]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  2291 stz z0, [out+4096]                   mldsa.py:40 > quotients.py:162
   add x10, x8, #64
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2292 stz z1, [out+4160]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  2292 stz z1, [out+4160]                   mldsa.py:40 > quotients.py:162
   add x9, x8, #1024
   movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  2293 stz z2, [out+5120]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  2293 stz z2, [out+5120]                   mldsa.py:40 > quotients.py:162
   add x13, x8, #1088
   movk x13, #0x300, lsl #48
-  .inst 0x002010ad //  2294 stz z3, [out+5184]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  2294 stz z3, [out+5184]                   mldsa.py:40 > quotients.py:162
   add x15, x8, #128
   movk x15, #0x400, lsl #48
-  .inst 0x002010af //  2295 stz z4, [out+4224]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  2295 stz z4, [out+4224]                   mldsa.py:40 > quotients.py:162
   add x14, x8, #192
   movk x14, #0x500, lsl #48
-  .inst 0x002010ae //  2296 stz z5, [out+4288]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  2296 stz z5, [out+4288]                   mldsa.py:40 > quotients.py:162
   add x7, x8, #1152
   movk x7, #0x600, lsl #48
-  .inst 0x002010a7 //  2297 stz z6, [out+5248]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  2297 stz z6, [out+5248]                   mldsa.py:40 > quotients.py:162
   add x6, x8, #1216
   movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //  2298 stz z7, [out+5312]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  2298 stz z7, [out+5312]                   mldsa.py:40 > quotients.py:162
   add x16, x8, #256
   movk x16, #0x800, lsl #48
-  .inst 0x002010b0 //  2299 stz z8, [out+4352]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  2299 stz z8, [out+4352]                   mldsa.py:40 > quotients.py:162
   add x5, x8, #320
   movk x5, #0x900, lsl #48
-  .inst 0x002010a5 //  2300 stz z9, [out+4416]                   mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  2300 stz z9, [out+4416]                   mldsa.py:40 > quotients.py:162
   add x12, x8, #1280
   movk x12, #0xa00, lsl #48
-  .inst 0x002010ac //  2301 stz z10, [out+5376]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  2301 stz z10, [out+5376]                  mldsa.py:40 > quotients.py:162
   add x11, x8, #1344
   movk x11, #0xb00, lsl #48
-  .inst 0x002010ab //  2302 stz z11, [out+5440]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  2302 stz z11, [out+5440]                  mldsa.py:40 > quotients.py:162
   add x8, x8, #384
   movk x8, #0xc00, lsl #48
-  .inst 0x002010a8 //  2303 stz z12, [out+4480]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  2303 stz z12, [out+4480]                  mldsa.py:40 > quotients.py:162
   add x10, x5, #128
   movk x10, #0xd00, lsl #48
-  .inst 0x002010aa //  2304 stz z13, [out+4544]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  2304 stz z13, [out+4544]                  mldsa.py:40 > quotients.py:162
   add x9, x5, #1088
   movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  2305 stz z14, [out+5504]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  2305 stz z14, [out+5504]                  mldsa.py:40 > quotients.py:162
   add x13, x5, #1152
   movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  2306 stz z15, [out+5568]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  2306 stz z15, [out+5568]                  mldsa.py:40 > quotients.py:162
   add x15, x5, #192
   movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  2307 stz z16, [out+4608]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  2307 stz z16, [out+4608]                  mldsa.py:40 > quotients.py:162
   add x14, x5, #256
   movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //  2308 stz z17, [out+4672]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  2308 stz z17, [out+4672]                  mldsa.py:40 > quotients.py:162
   add x7, x5, #1216
   movk x7, #0x1200, lsl #48
-  .inst 0x002010a7 //  2309 stz z18, [out+5632]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  2309 stz z18, [out+5632]                  mldsa.py:40 > quotients.py:162
   add x6, x5, #1280
   movk x6, #0x1300, lsl #48
-  .inst 0x002010a6 //  2310 stz z19, [out+5696]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  2310 stz z19, [out+5696]                  mldsa.py:40 > quotients.py:162
   add x16, x5, #320
   movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //  2311 stz z20, [out+4736]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010b0 //  2311 stz z20, [out+4736]                  mldsa.py:40 > quotients.py:162
   add x5, x5, #384
   movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //  2312 stz z21, [out+4800]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a5 //  2312 stz z21, [out+4800]                  mldsa.py:40 > quotients.py:162
   add x12, x8, #1280
   movk x12, #0x1600, lsl #48
-  .inst 0x002010ac //  2313 stz z22, [out+5760]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ac //  2313 stz z22, [out+5760]                  mldsa.py:40 > quotients.py:162
   add x11, x8, #1344
   movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //  2314 stz z23, [out+5824]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ab //  2314 stz z23, [out+5824]                  mldsa.py:40 > quotients.py:162
   add x8, x8, #384
   movk x8, #0x1800, lsl #48
-  .inst 0x002010a8 //  2315 stz z24, [out+4864]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a8 //  2315 stz z24, [out+4864]                  mldsa.py:40 > quotients.py:162
   add x10, x5, #128
   movk x10, #0x1900, lsl #48
-  .inst 0x002010aa //  2316 stz z25, [out+4928]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010aa //  2316 stz z25, [out+4928]                  mldsa.py:40 > quotients.py:162
   add x9, x5, #1088
   movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //  2317 stz z26, [out+5888]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a9 //  2317 stz z26, [out+5888]                  mldsa.py:40 > quotients.py:162
   add x13, x5, #1152
   movk x13, #0x1b00, lsl #48
-  .inst 0x002010ad //  2318 stz z27, [out+5952]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ad //  2318 stz z27, [out+5952]                  mldsa.py:40 > quotients.py:162
   add x15, x5, #192
   movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //  2319 stz z28, [out+4992]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010af //  2319 stz z28, [out+4992]                  mldsa.py:40 > quotients.py:162
   add x14, x5, #256
   movk x14, #0x1d00, lsl #48
-  .inst 0x002010ae //  2320 stz z29, [out+5056]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010ae //  2320 stz z29, [out+5056]                  mldsa.py:40 > quotients.py:162
   add x7, x5, #1216
   movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  2321 stz z30, [out+6016]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a7 //  2321 stz z30, [out+6016]                  mldsa.py:40 > quotients.py:162
   add x6, x5, #1280
   movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //  2322 stz z31, [out+6080]                  mldsa.py:40 > quotients.py:143
+  .inst 0x002010a6 //  2322 stz z31, [out+6080]                  mldsa.py:40 > quotients.py:162
   cbz x17, 1f
   nop
   nop

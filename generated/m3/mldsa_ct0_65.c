@@ -154,7 +154,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   MOVK(x14, 0x3700, 48);
   AMX(4, x14); //    31 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   ADD(x15, x1, 448);
-  AMX(0, x15); //    16 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //    16 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   AMX(1, x4); //    17 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   MOVZ(x16, 0xb90, 16);
   MOVK(x16, 0x8000, 48);
@@ -658,24 +658,24 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   ADD(x7, x12, 512);
   AMX(3, x7); //   129 sty y5, [scratch+4160]               mldsa.py:40 > exact.py:35
   MOVZ(x8, 0x3800, 16);
-  AMX(14, x8); //   113 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x8); //   113 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //   117 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x10); //   117 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x11, x3, 0);
   MOVK(x11, 0x300, 48);
   AMX(0, x11); //   112 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   ADD(x12, x1, 0);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   113 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  AMX(0, x12); //   113 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   ADD(x13, x1, 64);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   114 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  AMX(0, x13); //   114 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   ADD(x14, x1, 128);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   115 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x14); //   115 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   ADD(x15, x1, 192);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   116 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //   116 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x9, x3, 128);
   MOVZ(x16, 0x38, 0);
   MOVK(x16, 0x2404, 16);
@@ -748,19 +748,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   } while (AGAIN(x5));
   ADD(x5, x1, 192);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   554 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //   554 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x9, x1, 256);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   555 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x9); //   555 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   ADD(x16, x1, 320);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   556 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x16); //   556 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   ADD(x14, x1, 384);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   557 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x14); //   557 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   ADD(x15, x1, 448);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   558 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //   558 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x7, x3, 128);
   MOVZ(x10, 0x18, 0);
   MOVK(x10, 0x2404, 16);
@@ -830,7 +830,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(1, x4); //  1066 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   ADD(x5, x0, 2176);
   MOVK(x5, 0xc00, 48);
-  AMX(5, x5); //  1147 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1147 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x2, 2304);
   MOVK(x7, 0x400, 48);
   AMX(0, x7); //  1070 ldx x4, [t0+2304]                    mldsa.py:40 > trinomials.py:90
@@ -844,37 +844,37 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(0, x15); //  1075 ldx x2, [t0+2816]                    mldsa.py:40 > trinomials.py:90
   ADD(x6, x0, 3456);
   MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  1149 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1149 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x0, 2560);
   MOVK(x9, 0x2400, 48);
-  AMX(5, x9); //  1150 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1150 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x2, 2176);
   MOVK(x13, 0x2400, 48);
   AMX(4, x13); //  1150 ldz z36, [t0+2176]                   mldsa.py:40 > trinomials.py:90
   ADD(x16, x0, 512);
   MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //  1151 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1151 stz z32, [out+512]                   mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 2432);
   MOVK(x8, 0x1c00, 48);
-  AMX(5, x8); //  1152 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1152 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:162
   MOVK(x13, 0x700, 48);
   AMX(0, x13); //  1094 ldx x7, [t0+2176]                    mldsa.py:40 > trinomials.py:90
   ADD(x14, x0, 768);
   MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //  1153 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
-  AMX(5, x0); //  1154 stz z0, [out]                        mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1153 stz z48, [out+768]                   mldsa.py:40 > quotients.py:162
+  AMX(5, x0); //  1154 stz z0, [out]                        mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 2304);
   MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  1155 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1155 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 1664);
   MOVK(x5, 0x2a00, 48);
-  AMX(5, x5); //  1156 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1156 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x2, 2112);
   MOVK(x7, 0x2000, 48);
   AMX(4, x7); //  1151 ldz z32, [t0+2112]                   mldsa.py:40 > trinomials.py:90
   ADD(x10, x0, 896);
   MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //  1157 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1157 stz z56, [out+896]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x2, 2496);
   AMX(0, x12); //  1118 ldx x0, [t0+2496]                    mldsa.py:40 > trinomials.py:90
   ADD(x15, x2, 2560);
@@ -882,7 +882,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(4, x15); //  1149 ldz z30, [t0+2560]                   mldsa.py:40 > trinomials.py:90
   ADD(x6, x0, 384);
   MOVK(x6, 0x1800, 48);
-  AMX(5, x6); //  1158 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1158 stz z24, [out+384]                   mldsa.py:40 > quotients.py:162
   MOVZ(x9, 0x980, 16);
   MOVK(x9, 0x8000, 48);
   AMX(14, x9); //  1159 mac16 z[24] = x[0] * y[0]            mldsa.py:40 > series.py:46
@@ -891,34 +891,34 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(0, x16); //  1130 ldx x3, [t0+3008]                    mldsa.py:40 > trinomials.py:90
   ADD(x8, x0, 1152);
   MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //  1160 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1160 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 3712);
   MOVK(x13, 0x2e00, 48);
-  AMX(5, x13); //  1161 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1161 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x0, 1280);
   MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //  1162 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1162 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 3584);
   MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //  1163 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1163 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x0, 128);
   MOVK(x5, 0x800, 48);
-  AMX(5, x5); //  1164 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1164 stz z8, [out+128]                    mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 3200);
   MOVK(x7, 0xe00, 48);
-  AMX(5, x7); //  1165 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1165 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 1024);
   MOVK(x10, 0x200, 48);
-  AMX(5, x10); //  1166 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1166 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 640);
   MOVK(x12, 0x2800, 48);
-  AMX(5, x12); //  1167 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1167 stz z40, [out+640]                   mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 3328);
   MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //  1168 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1168 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 1792);
   MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  1169 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1169 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x2, 2880);
   MOVK(x9, 0x3200, 48);
   AMX(4, x9); //  1169 ldz z50, [t0+2880]                   mldsa.py:40 > trinomials.py:90
@@ -937,18 +937,18 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(0, x14); //  1156 ldx x1, [t0+2240]                    mldsa.py:40 > trinomials.py:90
   ADD(x11, x0, 2816);
   MOVK(x11, 0x3400, 48);
-  AMX(5, x11); //  1171 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1171 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x16, -14811136);
   AMX(14, x5); //  1172 mac16 z[0] = x[0] * y[0]             mldsa.py:40 > series.py:46
   ADD(x7, x0, 3072);
   MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  1173 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1173 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:162
   ADD(x10, x0, 256);
   MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //  1174 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1174 stz z16, [out+256]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x0, 2048);
   MOVK(x12, 0x400, 48);
-  AMX(5, x12); //  1175 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1175 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:162
   ADD(x15, x16, -4194304);
   AMX(14, x15); //  1176 mac16 z[10] = x[128] * y[0]          mldsa.py:40 > series.py:46
   ADD(x6, x2, 2496);
@@ -956,15 +956,15 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(4, x6); //  1159 ldz z56, [t0+2496]                   mldsa.py:40 > trinomials.py:90
   ADD(x16, x0, 2688);
   MOVK(x16, 0x2c00, 48);
-  AMX(5, x16); //  1177 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1177 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 1536);
   MOVK(x8, 0x2200, 48);
-  AMX(5, x8); //  1178 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1178 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:162
   MOVK(x5, 0x925, 16);
   AMX(14, x5); //  1179 mac16 z[18] = x[320] * y[0]          mldsa.py:40 > series.py:46
   ADD(x13, x0, 1408);
   MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //  1180 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1180 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x2, 2752);
   MOVK(x9, 0x2a00, 48);
   AMX(4, x9); //  1163 ldz z42, [t0+2752]                   mldsa.py:40 > trinomials.py:90
@@ -981,10 +981,10 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(4, x10); //  1166 ldz z48, [t0+2368]                   mldsa.py:40 > trinomials.py:90
   ADD(x12, x0, 3840);
   MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //  1182 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1182 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x0, 1920);
   MOVK(x15, 0x3a00, 48);
-  AMX(5, x15); //  1183 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1183 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x2, 3008);
   MOVK(x6, 0x3a00, 48);
   AMX(4, x6); //  1183 ldz z58, [t0+3008]                   mldsa.py:40 > trinomials.py:90
@@ -1054,10 +1054,10 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(9, x6); //  1201 extrv y[128] = z[0::2, 6]            mldsa.py:40 > exact.py:35
   ADD(x16, x0, 2112);
   MOVK(x16, 0x500, 48);
-  AMX(5, x16); //  1191 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1191 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 2880);
   MOVK(x8, 0x3500, 48);
-  AMX(5, x8); //  1192 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1192 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:162
   MOVK(x14, 0x420, 16);
   AMX(9, x14); //  1202 extrv y[0] = z[0::2, 1]              mldsa.py:40 > exact.py:35
   ADD(x5, x3, 256);
@@ -1070,13 +1070,13 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(3, x9); //  1220 sty y4, [scratch+1408]               mldsa.py:40 > exact.py:35
   ADD(x11, x0, 704);
   MOVK(x11, 0x2900, 48);
-  AMX(5, x11); //  1193 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1193 stz z41, [out+704]                   mldsa.py:40 > quotients.py:162
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x560, 16);
   AMX(9, x13); //  1204 extrv x[0] = z[0::2, 11]             mldsa.py:40 > exact.py:35
   ADD(x12, x0, 1088);
   MOVK(x12, 0x300, 48);
-  AMX(5, x12); //  1194 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1194 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:162
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x480, 16);
   AMX(9, x15); //  1205 extrv y[320] = z[0::2, 4]            mldsa.py:40 > exact.py:35
@@ -1090,7 +1090,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(3, x8); //  1224 sty y4, [scratch+1792]               mldsa.py:40 > exact.py:35
   ADD(x14, x0, 2496);
   MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); //  1195 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1195 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x10, -14680064);
   AMX(9, x5); //  1208 extrv y[256] = z[0::2, 3]            mldsa.py:40 > exact.py:35
   ADD(x10, x9, -896);
@@ -1113,19 +1113,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(3, x15); //  1228 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
   ADD(x7, x0, 3776);
   MOVK(x7, 0x2f00, 48);
-  AMX(5, x7); //  1212 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1212 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:162
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x700, 16);
   AMX(9, x6); //  1213 extrv y[192] = z[0::2, 24]           mldsa.py:40 > exact.py:35
   ADD(x16, x0, 3392);
   MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //  1214 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1214 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x3, 3200);
   MOVK(x8, 0x300, 48);
   AMX(3, x8); //  1230 sty y3, [scratch+3200]               mldsa.py:40 > exact.py:35
   ADD(x14, x0, 4032);
   MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); //  1215 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1215 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:162
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x640, 16);
   AMX(9, x10); //  1216 extrv x[320] = z[0::2, 18]           mldsa.py:40 > exact.py:35
@@ -1136,15 +1136,15 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(2, x9); //  1227 stx x3, [scratch+3584]               mldsa.py:40 > exact.py:35
   ADD(x11, x0, 1856);
   MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  1218 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1218 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 960);
   MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //  1219 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1219 stz z57, [out+960]                   mldsa.py:40 > quotients.py:162
   MOVK(x6, 0x4a0, 16);
   AMX(9, x6); //  1220 extrv y[192] = z[0::2, 5]            mldsa.py:40 > exact.py:35
   ADD(x12, x0, 3264);
   MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  1221 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1221 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x3, 2432);
   MOVK(x15, 0x500, 48);
   AMX(2, x15); //  1233 stx x5, [scratch+2432]               mldsa.py:40 > exact.py:35
@@ -1153,13 +1153,13 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(9, x7); //  1222 extrv x[64] = z[0::2, 20]            mldsa.py:40 > exact.py:35
   ADD(x16, x0, 2944);
   MOVK(x16, 0x3c00, 48);
-  AMX(5, x16); //  1223 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1223 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x3, 2688);
   MOVK(x8, 0x100, 48);
   AMX(2, x8); //  1239 stx x1, [scratch+2688]               mldsa.py:40 > exact.py:35
   ADD(x14, x0, 448);
   MOVK(x14, 0x1900, 48);
-  AMX(5, x14); //  1224 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  1224 stz z25, [out+448]                   mldsa.py:40 > quotients.py:162
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x520, 16);
   AMX(9, x10); //  1225 extrv y[0] = z[0::2, 9]              mldsa.py:40 > exact.py:35
@@ -1168,13 +1168,13 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(2, x5); //  1216 stx x2, [scratch+1664]               mldsa.py:40 > exact.py:35
   ADD(x9, x0, 1728);
   MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); //  1226 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1226 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x0, 1984);
   MOVK(x11, 0x3b00, 48);
-  AMX(5, x11); //  1227 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  1227 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x0, 3136);
   MOVK(x13, 0x700, 48);
-  AMX(5, x13); //  1228 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1228 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:162
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x440, 16);
   AMX(9, x6); //  1229 extrv y[384] = z[0::2, 2]            mldsa.py:40 > exact.py:35
@@ -1183,13 +1183,13 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(9, x12); //  1230 extrv y[320] = z[0::2, 23]           mldsa.py:40 > exact.py:35
   ADD(x15, x0, 2624);
   MOVK(x15, 0x2500, 48);
-  AMX(5, x15); //  1231 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1231 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 832);
   MOVK(x7, 0x3100, 48);
-  AMX(5, x7); //  1232 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1232 stz z49, [out+832]                   mldsa.py:40 > quotients.py:162
   ADD(x16, x0, 1216);
   MOVK(x16, 0xb00, 48);
-  AMX(5, x16); //  1233 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1233 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:162
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x720, 16);
   AMX(9, x8); //  1234 extrv x[192] = z[0::2, 25]           mldsa.py:40 > exact.py:35
@@ -1198,47 +1198,47 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(2, x14); //  1251 stx x3, [scratch+3328]               mldsa.py:40 > exact.py:35
   ADD(x10, x0, 2368);
   MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //  1235 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1235 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:162
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x5c0, 16);
   AMX(9, x5); //  1236 extrv y[256] = z[0::2, 14]           mldsa.py:40 > exact.py:35
   ADD(x9, x0, 2752);
   MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); //  1237 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1237 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x3, 1024);
   MOVK(x11, 0x100, 48);
   AMX(3, x11); //  1218 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
   ADD(x13, x0, 576);
   MOVK(x13, 0x2100, 48);
-  AMX(5, x13); //  1238 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  1238 stz z33, [out+576]                   mldsa.py:40 > quotients.py:162
   ADD(x6, x0, 320);
   MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //  1239 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  1239 stz z17, [out+320]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x1, 0);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1221 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  AMX(0, x12); //  1221 ldx x4, [c]                          mldsa.py:40 > quotients.py:116
   ADD(x15, x0, 3648);
   MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //  1240 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1240 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x0, 2240);
   MOVK(x7, 0xd00, 48);
-  AMX(5, x7); //  1241 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  1241 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:162
   ADD(x16, x14, -3328);
   AMX(0, x16); //  1223 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
   ADD(x8, x0, 192);
   MOVK(x8, 0x900, 48);
-  AMX(5, x8); //  1242 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1242 stz z9, [out+192]                    mldsa.py:40 > quotients.py:162
   ADD(x14, x3, 1920);
   MOVK(x14, 0x400, 48);
   AMX(3, x14); //  1253 sty y4, [scratch+1920]               mldsa.py:40 > exact.py:35
   ADD(x10, x1, 128);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1224 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x10); //  1224 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:116
   ADD(x5, x16, 768);
   AMX(3, x5); //  1237 sty y3, [scratch+768]                mldsa.py:40 > exact.py:35
   ADD(x9, x0, 64);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  1243 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  1243 stz z1, [out+64]                     mldsa.py:40 > quotients.py:162
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x740, 16);
   AMX(9, x11); //  1244 extrv x[448] = z[0::2, 26]           mldsa.py:40 > exact.py:35
@@ -1252,7 +1252,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(3, x12); //  1242 sty y0, [scratch+1280]               mldsa.py:40 > exact.py:35
   ADD(x15, x0, 1472);
   MOVK(x15, 0x1b00, 48);
-  AMX(5, x15); //  1245 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  1245 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x3, 1152);
   MOVK(x7, 0x700, 48);
   AMX(3, x7); //  1234 sty y7, [scratch+1152]               mldsa.py:40 > exact.py:35
@@ -1261,7 +1261,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(9, x16); //  1246 extrv y[64] = z[0::2, 30]            mldsa.py:40 > exact.py:35
   ADD(x8, x0, 3008);
   MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //  1247 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1247 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x3, 1536);
   AMX(2, x14); //  1231 stx x0, [scratch+1536]               mldsa.py:40 > exact.py:35
   MOVZ(x10, 0x1000, 0);
@@ -1269,7 +1269,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(9, x10); //  1248 extrv x[0] = z[0::2, 28]             mldsa.py:40 > exact.py:35
   ADD(x5, x0, 1344);
   MOVK(x5, 0x1300, 48);
-  AMX(5, x5); //  1249 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  1249 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x3, 3072);
   MOVK(x9, 0x500, 48);
   AMX(3, x9); //  1247 sty y5, [scratch+3072]               mldsa.py:40 > exact.py:35
@@ -1284,26 +1284,26 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(2, x6); //  1267 stx x2, [scratch+2560]               mldsa.py:40 > exact.py:35
   ADD(x12, x0, 3968);
   MOVK(x12, 0x3e00, 48);
-  AMX(5, x12); //  1252 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  1252 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:162
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x620, 16);
   AMX(9, x15); //  1253 extrv x[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
   MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //  1254 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x7); //  1254 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x16, x0, 1600);
   MOVK(x16, 0x2300, 48);
-  AMX(5, x16); //  1258 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  1258 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x0, 3904);
   MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //  1259 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  1259 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x1, 64);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1238 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  AMX(0, x14); //  1238 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:116
   ADD(x10, x0, 3520);
   MOVK(x10, 0x1f00, 48);
-  AMX(5, x10); //  1260 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  1260 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:162
   MOVZ(x5, 0x3810, 16);
-  AMX(14, x5); //  1261 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  AMX(14, x5); //  1261 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
   ADD(x9, x3, 3968);
   MOVK(x9, 0x100, 48);
   AMX(3, x9); //  1263 sty y1, [scratch+3968]               mldsa.py:40 > exact.py:35
@@ -1318,7 +1318,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   AMX(2, x12); //  1261 stx x7, [scratch+3456]               mldsa.py:40 > exact.py:35
   ADD(x15, x1, 192);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1241 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //  1241 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x7, x3, 128);
   MOVZ(x16, 0x1c, 0);
   MOVK(x16, 0x2404, 16);
@@ -1391,19 +1391,19 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
   } while (AGAIN(x8));
   ADD(x8, x1, 192);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1698 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x8); //  1698 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
   ADD(x7, x1, 256);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1699 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x7); //  1699 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:116
   ADD(x16, x1, 320);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1700 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x16); //  1700 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:116
   ADD(x12, x1, 384);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1701 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x12); //  1701 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:116
   ADD(x15, x1, 448);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1702 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x15); //  1702 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:116
   ADD(x10, x3, 128);
   MOVZ(x9, 0xc, 0);
   MOVK(x9, 0x2404, 16);
@@ -1471,100 +1471,100 @@ __attribute__((noinline)) static void amx_mldsa_ct0_65_m3_body(uint64_t x0, uint
     ADD(x9, x9, -8192);
   } while (AGAIN(x8));
   ADD(x8, x0, 4096);
-  AMX(5, x8); //  2291 stz z0, [out+4096]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  2291 stz z0, [out+4096]                   mldsa.py:40 > quotients.py:162
   ADD(x10, x8, 64);
   MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  2292 stz z1, [out+4160]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  2292 stz z1, [out+4160]                   mldsa.py:40 > quotients.py:162
   ADD(x9, x8, 1024);
   MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  2293 stz z2, [out+5120]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  2293 stz z2, [out+5120]                   mldsa.py:40 > quotients.py:162
   ADD(x13, x8, 1088);
   MOVK(x13, 0x300, 48);
-  AMX(5, x13); //  2294 stz z3, [out+5184]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  2294 stz z3, [out+5184]                   mldsa.py:40 > quotients.py:162
   ADD(x15, x8, 128);
   MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  2295 stz z4, [out+4224]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  2295 stz z4, [out+4224]                   mldsa.py:40 > quotients.py:162
   ADD(x14, x8, 192);
   MOVK(x14, 0x500, 48);
-  AMX(5, x14); //  2296 stz z5, [out+4288]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  2296 stz z5, [out+4288]                   mldsa.py:40 > quotients.py:162
   ADD(x7, x8, 1152);
   MOVK(x7, 0x600, 48);
-  AMX(5, x7); //  2297 stz z6, [out+5248]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  2297 stz z6, [out+5248]                   mldsa.py:40 > quotients.py:162
   ADD(x6, x8, 1216);
   MOVK(x6, 0x700, 48);
-  AMX(5, x6); //  2298 stz z7, [out+5312]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  2298 stz z7, [out+5312]                   mldsa.py:40 > quotients.py:162
   ADD(x16, x8, 256);
   MOVK(x16, 0x800, 48);
-  AMX(5, x16); //  2299 stz z8, [out+4352]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  2299 stz z8, [out+4352]                   mldsa.py:40 > quotients.py:162
   ADD(x5, x8, 320);
   MOVK(x5, 0x900, 48);
-  AMX(5, x5); //  2300 stz z9, [out+4416]                   mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  2300 stz z9, [out+4416]                   mldsa.py:40 > quotients.py:162
   ADD(x12, x8, 1280);
   MOVK(x12, 0xa00, 48);
-  AMX(5, x12); //  2301 stz z10, [out+5376]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  2301 stz z10, [out+5376]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x8, 1344);
   MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //  2302 stz z11, [out+5440]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  2302 stz z11, [out+5440]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x8, 384);
   MOVK(x8, 0xc00, 48);
-  AMX(5, x8); //  2303 stz z12, [out+4480]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  2303 stz z12, [out+4480]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x5, 128);
   MOVK(x10, 0xd00, 48);
-  AMX(5, x10); //  2304 stz z13, [out+4544]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  2304 stz z13, [out+4544]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x5, 1088);
   MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  2305 stz z14, [out+5504]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  2305 stz z14, [out+5504]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x5, 1152);
   MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  2306 stz z15, [out+5568]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  2306 stz z15, [out+5568]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x5, 192);
   MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  2307 stz z16, [out+4608]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  2307 stz z16, [out+4608]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x5, 256);
   MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //  2308 stz z17, [out+4672]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  2308 stz z17, [out+4672]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x5, 1216);
   MOVK(x7, 0x1200, 48);
-  AMX(5, x7); //  2309 stz z18, [out+5632]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  2309 stz z18, [out+5632]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x5, 1280);
   MOVK(x6, 0x1300, 48);
-  AMX(5, x6); //  2310 stz z19, [out+5696]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  2310 stz z19, [out+5696]                  mldsa.py:40 > quotients.py:162
   ADD(x16, x5, 320);
   MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //  2311 stz z20, [out+4736]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x16); //  2311 stz z20, [out+4736]                  mldsa.py:40 > quotients.py:162
   ADD(x5, x5, 384);
   MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //  2312 stz z21, [out+4800]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x5); //  2312 stz z21, [out+4800]                  mldsa.py:40 > quotients.py:162
   ADD(x12, x8, 1280);
   MOVK(x12, 0x1600, 48);
-  AMX(5, x12); //  2313 stz z22, [out+5760]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x12); //  2313 stz z22, [out+5760]                  mldsa.py:40 > quotients.py:162
   ADD(x11, x8, 1344);
   MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //  2314 stz z23, [out+5824]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x11); //  2314 stz z23, [out+5824]                  mldsa.py:40 > quotients.py:162
   ADD(x8, x8, 384);
   MOVK(x8, 0x1800, 48);
-  AMX(5, x8); //  2315 stz z24, [out+4864]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x8); //  2315 stz z24, [out+4864]                  mldsa.py:40 > quotients.py:162
   ADD(x10, x5, 128);
   MOVK(x10, 0x1900, 48);
-  AMX(5, x10); //  2316 stz z25, [out+4928]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x10); //  2316 stz z25, [out+4928]                  mldsa.py:40 > quotients.py:162
   ADD(x9, x5, 1088);
   MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //  2317 stz z26, [out+5888]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x9); //  2317 stz z26, [out+5888]                  mldsa.py:40 > quotients.py:162
   ADD(x13, x5, 1152);
   MOVK(x13, 0x1b00, 48);
-  AMX(5, x13); //  2318 stz z27, [out+5952]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x13); //  2318 stz z27, [out+5952]                  mldsa.py:40 > quotients.py:162
   ADD(x15, x5, 192);
   MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //  2319 stz z28, [out+4992]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x15); //  2319 stz z28, [out+4992]                  mldsa.py:40 > quotients.py:162
   ADD(x14, x5, 256);
   MOVK(x14, 0x1d00, 48);
-  AMX(5, x14); //  2320 stz z29, [out+5056]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x14); //  2320 stz z29, [out+5056]                  mldsa.py:40 > quotients.py:162
   ADD(x7, x5, 1216);
   MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  2321 stz z30, [out+6016]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x7); //  2321 stz z30, [out+6016]                  mldsa.py:40 > quotients.py:162
   ADD(x6, x5, 1280);
   MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //  2322 stz z31, [out+6080]                  mldsa.py:40 > quotients.py:143
+  AMX(5, x6); //  2322 stz z31, [out+6080]                  mldsa.py:40 > quotients.py:162
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

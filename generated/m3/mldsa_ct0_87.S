@@ -60,7 +60,7 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #448
-  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   .inst 0x00201024 //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   movz x6, #0xb90, lsl #16
   movk x6, #0x8000, lsl #48
@@ -613,7 +613,7 @@ RAW_ENTRY:
     movk x16, #0x300, lsl #48
     .inst 0x00201050 //   140 stx x3, [scratch+3008]               mldsa.py:40 > exact.py:35
     movz x7, #0x3800, lsl #16
-    .inst 0x002011c7 //   133 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    .inst 0x002011c7 //   133 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     add x10, x3, #3136
     .inst 0x0020106a //   141 sty y0, [scratch+3136]               mldsa.py:40 > exact.py:35
     sub x11, x16, #3008
@@ -625,7 +625,7 @@ RAW_ENTRY:
     add x13, x16, #512
     .inst 0x0020106d //   144 sty y3, [scratch+3520]               mldsa.py:40 > exact.py:35
     movz x5, #0x3810, lsl #16
-    .inst 0x002011c5 //   137 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    .inst 0x002011c5 //   137 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     add x6, x3, #3648
     movk x6, #0x400, lsl #48
     .inst 0x00201046 //   145 stx x4, [scratch+3648]               mldsa.py:40 > exact.py:35
@@ -640,7 +640,7 @@ RAW_ENTRY:
     .inst 0x00201050 //   148 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     add x7, x1, #0
     movk x7, #0x5400, lsl #48
-    .inst 0x00201007 //   130 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:113
+    .inst 0x00201007 //   130 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:116
     add x10, x6, #512
     .inst 0x0020106a //   149 sty y4, [scratch+4160]               mldsa.py:40 > exact.py:35
     add x11, x3, #128
@@ -695,10 +695,10 @@ RAW_ENTRY:
     b.ne 2b
     add x12, x1, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   574 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    .inst 0x0020100c //   574 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
     add x11, x1, #256
     movk x11, #0x5400, lsl #48
-    .inst 0x0020100b //   575 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:113
+    .inst 0x0020100b //   575 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:116
     add x9, x3, #128
     movk x9, #0x5000, lsl #48
     movz x5, #0x18
@@ -754,100 +754,100 @@ RAW_ENTRY:
     add x6, x0, x9
     movz x5, #0x1000
     msub x6, x8, x5, x6
-    .inst 0x002010a6 //  1167 stz z0,z1, [out+4096*i0]             mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1167 stz z0,z1, [out+4096*i0]             mldsa.py:40 > quotients.py:162
     add x14, x6, #1024
     movk x14, #0x4200, lsl #48
-    .inst 0x002010ae //  1169 stz z2,z3, [out+4096*i0+1024]        mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1169 stz z2,z3, [out+4096*i0+1024]        mldsa.py:40 > quotients.py:162
     add x15, x6, #2048
     movk x15, #0x4400, lsl #48
-    .inst 0x002010af //  1171 stz z4,z5, [out+4096*i0+2048]        mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1171 stz z4,z5, [out+4096*i0+2048]        mldsa.py:40 > quotients.py:162
     add x16, x6, #3072
     movk x16, #0x4600, lsl #48
-    .inst 0x002010b0 //  1173 stz z6,z7, [out+4096*i0+3072]        mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1173 stz z6,z7, [out+4096*i0+3072]        mldsa.py:40 > quotients.py:162
     add x7, x6, #128
     movk x7, #0x4800, lsl #48
-    .inst 0x002010a7 //  1175 stz z8,z9, [out+4096*i0+128]         mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1175 stz z8,z9, [out+4096*i0+128]         mldsa.py:40 > quotients.py:162
     add x13, x6, #1152
     movk x13, #0x4a00, lsl #48
-    .inst 0x002010ad //  1177 stz z10,z11, [out+4096*i0+1152]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1177 stz z10,z11, [out+4096*i0+1152]      mldsa.py:40 > quotients.py:162
     add x12, x6, #2176
     movk x12, #0x4c00, lsl #48
-    .inst 0x002010ac //  1179 stz z12,z13, [out+4096*i0+2176]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1179 stz z12,z13, [out+4096*i0+2176]      mldsa.py:40 > quotients.py:162
     add x11, x6, #3200
     movk x11, #0x4e00, lsl #48
-    .inst 0x002010ab //  1181 stz z14,z15, [out+4096*i0+3200]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1181 stz z14,z15, [out+4096*i0+3200]      mldsa.py:40 > quotients.py:162
     add x10, x6, #256
     movk x10, #0x5000, lsl #48
-    .inst 0x002010aa //  1183 stz z16,z17, [out+4096*i0+256]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1183 stz z16,z17, [out+4096*i0+256]       mldsa.py:40 > quotients.py:162
     add x9, x6, #1280
     movk x9, #0x5200, lsl #48
-    .inst 0x002010a9 //  1185 stz z18,z19, [out+4096*i0+1280]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1185 stz z18,z19, [out+4096*i0+1280]      mldsa.py:40 > quotients.py:162
     add x5, x6, #2304
     movk x5, #0x5400, lsl #48
-    .inst 0x002010a5 //  1187 stz z20,z21, [out+4096*i0+2304]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1187 stz z20,z21, [out+4096*i0+2304]      mldsa.py:40 > quotients.py:162
     add x6, x6, #3328
     movk x6, #0x5600, lsl #48
-    .inst 0x002010a6 //  1189 stz z22,z23, [out+4096*i0+3328]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1189 stz z22,z23, [out+4096*i0+3328]      mldsa.py:40 > quotients.py:162
     sub x14, x5, #1920
     movk x14, #0x5800, lsl #48
-    .inst 0x002010ae //  1191 stz z24,z25, [out+4096*i0+384]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1191 stz z24,z25, [out+4096*i0+384]       mldsa.py:40 > quotients.py:162
     sub x15, x5, #896
     movk x15, #0x5a00, lsl #48
-    .inst 0x002010af //  1193 stz z26,z27, [out+4096*i0+1408]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1193 stz z26,z27, [out+4096*i0+1408]      mldsa.py:40 > quotients.py:162
     add x16, x5, #128
     movk x16, #0x5c00, lsl #48
-    .inst 0x002010b0 //  1195 stz z28,z29, [out+4096*i0+2432]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1195 stz z28,z29, [out+4096*i0+2432]      mldsa.py:40 > quotients.py:162
     add x7, x5, #1152
     movk x7, #0x5e00, lsl #48
-    .inst 0x002010a7 //  1197 stz z30,z31, [out+4096*i0+3456]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1197 stz z30,z31, [out+4096*i0+3456]      mldsa.py:40 > quotients.py:162
     sub x13, x5, #1792
     movk x13, #0x6000, lsl #48
-    .inst 0x002010ad //  1199 stz z32,z33, [out+4096*i0+512]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1199 stz z32,z33, [out+4096*i0+512]       mldsa.py:40 > quotients.py:162
     sub x12, x5, #768
     movk x12, #0x6200, lsl #48
-    .inst 0x002010ac //  1201 stz z34,z35, [out+4096*i0+1536]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1201 stz z34,z35, [out+4096*i0+1536]      mldsa.py:40 > quotients.py:162
     add x11, x5, #256
     movk x11, #0x6400, lsl #48
-    .inst 0x002010ab //  1203 stz z36,z37, [out+4096*i0+2560]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1203 stz z36,z37, [out+4096*i0+2560]      mldsa.py:40 > quotients.py:162
     add x10, x5, #1280
     movk x10, #0x6600, lsl #48
-    .inst 0x002010aa //  1205 stz z38,z39, [out+4096*i0+3584]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1205 stz z38,z39, [out+4096*i0+3584]      mldsa.py:40 > quotients.py:162
     sub x9, x5, #1664
     movk x9, #0x6800, lsl #48
-    .inst 0x002010a9 //  1207 stz z40,z41, [out+4096*i0+640]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1207 stz z40,z41, [out+4096*i0+640]       mldsa.py:40 > quotients.py:162
     sub x5, x5, #640
     movk x5, #0x6a00, lsl #48
-    .inst 0x002010a5 //  1209 stz z42,z43, [out+4096*i0+1664]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a5 //  1209 stz z42,z43, [out+4096*i0+1664]      mldsa.py:40 > quotients.py:162
     sub x6, x6, #640
     movk x6, #0x6c00, lsl #48
-    .inst 0x002010a6 //  1211 stz z44,z45, [out+4096*i0+2688]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a6 //  1211 stz z44,z45, [out+4096*i0+2688]      mldsa.py:40 > quotients.py:162
     add x14, x5, #2048
     movk x14, #0x6e00, lsl #48
-    .inst 0x002010ae //  1213 stz z46,z47, [out+4096*i0+3712]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ae //  1213 stz z46,z47, [out+4096*i0+3712]      mldsa.py:40 > quotients.py:162
     sub x15, x5, #896
     movk x15, #0x7000, lsl #48
-    .inst 0x002010af //  1215 stz z48,z49, [out+4096*i0+768]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010af //  1215 stz z48,z49, [out+4096*i0+768]       mldsa.py:40 > quotients.py:162
     add x16, x5, #128
     movk x16, #0x7200, lsl #48
-    .inst 0x002010b0 //  1217 stz z50,z51, [out+4096*i0+1792]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010b0 //  1217 stz z50,z51, [out+4096*i0+1792]      mldsa.py:40 > quotients.py:162
     add x7, x5, #1152
     movk x7, #0x7400, lsl #48
-    .inst 0x002010a7 //  1219 stz z52,z53, [out+4096*i0+2816]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a7 //  1219 stz z52,z53, [out+4096*i0+2816]      mldsa.py:40 > quotients.py:162
     add x13, x5, #2176
     movk x13, #0x7600, lsl #48
-    .inst 0x002010ad //  1221 stz z54,z55, [out+4096*i0+3840]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ad //  1221 stz z54,z55, [out+4096*i0+3840]      mldsa.py:40 > quotients.py:162
     sub x12, x5, #768
     movk x12, #0x7800, lsl #48
-    .inst 0x002010ac //  1223 stz z56,z57, [out+4096*i0+896]       mldsa.py:40 > quotients.py:143
+    .inst 0x002010ac //  1223 stz z56,z57, [out+4096*i0+896]       mldsa.py:40 > quotients.py:162
     add x11, x5, #256
     movk x11, #0x7a00, lsl #48
-    .inst 0x002010ab //  1225 stz z58,z59, [out+4096*i0+1920]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010ab //  1225 stz z58,z59, [out+4096*i0+1920]      mldsa.py:40 > quotients.py:162
     add x10, x5, #1280
     movk x10, #0x7c00, lsl #48
-    .inst 0x002010aa //  1227 stz z60,z61, [out+4096*i0+2944]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010aa //  1227 stz z60,z61, [out+4096*i0+2944]      mldsa.py:40 > quotients.py:162
     add x9, x5, #2304
     movk x9, #0x7e00, lsl #48
-    .inst 0x002010a9 //  1229 stz z62,z63, [out+4096*i0+3968]      mldsa.py:40 > quotients.py:143
+    .inst 0x002010a9 //  1229 stz z62,z63, [out+4096*i0+3968]      mldsa.py:40 > quotients.py:162
   subs x8, x8, #1
   b.ne 1b
   cbz x17, 1f

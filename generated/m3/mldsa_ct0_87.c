@@ -58,7 +58,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 448);
-  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  AMX(0, x5); //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:116
   AMX(1, x4); //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   MOVZ(x6, 0xb90, 16);
   MOVK(x6, 0x8000, 48);
@@ -611,7 +611,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
     MOVK(x16, 0x300, 48);
     AMX(2, x16); //   140 stx x3, [scratch+3008]               mldsa.py:40 > exact.py:35
     MOVZ(x7, 0x3800, 16);
-    AMX(14, x7); //   133 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    AMX(14, x7); //   133 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     ADD(x10, x3, 3136);
     AMX(3, x10); //   141 sty y0, [scratch+3136]               mldsa.py:40 > exact.py:35
     ADD(x11, x16, -3008);
@@ -623,7 +623,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
     ADD(x13, x16, 512);
     AMX(3, x13); //   144 sty y3, [scratch+3520]               mldsa.py:40 > exact.py:35
     MOVZ(x5, 0x3810, 16);
-    AMX(14, x5); //   137 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    AMX(14, x5); //   137 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:152
     ADD(x6, x3, 3648);
     MOVK(x6, 0x400, 48);
     AMX(2, x6); //   145 stx x4, [scratch+3648]               mldsa.py:40 > exact.py:35
@@ -638,7 +638,7 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
     AMX(2, x16); //   148 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     ADD(x7, x1, 0);
     MOVK(x7, 0x5400, 48);
-    AMX(0, x7); //   130 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:113
+    AMX(0, x7); //   130 ldx x4,x5,x6,x7, [c]                 mldsa.py:40 > quotients.py:116
     ADD(x10, x6, 512);
     AMX(3, x10); //   149 sty y4, [scratch+4160]               mldsa.py:40 > exact.py:35
     ADD(x11, x3, 128);
@@ -692,10 +692,10 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
     } while (AGAIN(x12));
     ADD(x12, x1, 192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   574 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    AMX(0, x12); //   574 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:116
     ADD(x11, x1, 256);
     MOVK(x11, 0x5400, 48);
-    AMX(0, x11); //   575 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:113
+    AMX(0, x11); //   575 ldx x4,x5,x6,x7, [c+256]             mldsa.py:40 > quotients.py:116
     ADD(x9, x3, 128);
     MOVK(x9, 0x5000, 48);
     MOVZ(x5, 0x18, 0);
@@ -750,100 +750,100 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m3_body(uint64_t x0, uint
     ADD_REGISTER(x6, x0, x9);
     MOVZ(x5, 0x1000, 0);
     MSUB(x6, x8, x5, x6);
-    AMX(5, x6); //  1167 stz z0,z1, [out+4096*i0]             mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1167 stz z0,z1, [out+4096*i0]             mldsa.py:40 > quotients.py:162
     ADD(x14, x6, 1024);
     MOVK(x14, 0x4200, 48);
-    AMX(5, x14); //  1169 stz z2,z3, [out+4096*i0+1024]        mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1169 stz z2,z3, [out+4096*i0+1024]        mldsa.py:40 > quotients.py:162
     ADD(x15, x6, 2048);
     MOVK(x15, 0x4400, 48);
-    AMX(5, x15); //  1171 stz z4,z5, [out+4096*i0+2048]        mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1171 stz z4,z5, [out+4096*i0+2048]        mldsa.py:40 > quotients.py:162
     ADD(x16, x6, 3072);
     MOVK(x16, 0x4600, 48);
-    AMX(5, x16); //  1173 stz z6,z7, [out+4096*i0+3072]        mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1173 stz z6,z7, [out+4096*i0+3072]        mldsa.py:40 > quotients.py:162
     ADD(x7, x6, 128);
     MOVK(x7, 0x4800, 48);
-    AMX(5, x7); //  1175 stz z8,z9, [out+4096*i0+128]         mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1175 stz z8,z9, [out+4096*i0+128]         mldsa.py:40 > quotients.py:162
     ADD(x13, x6, 1152);
     MOVK(x13, 0x4a00, 48);
-    AMX(5, x13); //  1177 stz z10,z11, [out+4096*i0+1152]      mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1177 stz z10,z11, [out+4096*i0+1152]      mldsa.py:40 > quotients.py:162
     ADD(x12, x6, 2176);
     MOVK(x12, 0x4c00, 48);
-    AMX(5, x12); //  1179 stz z12,z13, [out+4096*i0+2176]      mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1179 stz z12,z13, [out+4096*i0+2176]      mldsa.py:40 > quotients.py:162
     ADD(x11, x6, 3200);
     MOVK(x11, 0x4e00, 48);
-    AMX(5, x11); //  1181 stz z14,z15, [out+4096*i0+3200]      mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1181 stz z14,z15, [out+4096*i0+3200]      mldsa.py:40 > quotients.py:162
     ADD(x10, x6, 256);
     MOVK(x10, 0x5000, 48);
-    AMX(5, x10); //  1183 stz z16,z17, [out+4096*i0+256]       mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1183 stz z16,z17, [out+4096*i0+256]       mldsa.py:40 > quotients.py:162
     ADD(x9, x6, 1280);
     MOVK(x9, 0x5200, 48);
-    AMX(5, x9); //  1185 stz z18,z19, [out+4096*i0+1280]      mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1185 stz z18,z19, [out+4096*i0+1280]      mldsa.py:40 > quotients.py:162
     ADD(x5, x6, 2304);
     MOVK(x5, 0x5400, 48);
-    AMX(5, x5); //  1187 stz z20,z21, [out+4096*i0+2304]      mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1187 stz z20,z21, [out+4096*i0+2304]      mldsa.py:40 > quotients.py:162
     ADD(x6, x6, 3328);
     MOVK(x6, 0x5600, 48);
-    AMX(5, x6); //  1189 stz z22,z23, [out+4096*i0+3328]      mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1189 stz z22,z23, [out+4096*i0+3328]      mldsa.py:40 > quotients.py:162
     ADD(x14, x5, -1920);
     MOVK(x14, 0x5800, 48);
-    AMX(5, x14); //  1191 stz z24,z25, [out+4096*i0+384]       mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1191 stz z24,z25, [out+4096*i0+384]       mldsa.py:40 > quotients.py:162
     ADD(x15, x5, -896);
     MOVK(x15, 0x5a00, 48);
-    AMX(5, x15); //  1193 stz z26,z27, [out+4096*i0+1408]      mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1193 stz z26,z27, [out+4096*i0+1408]      mldsa.py:40 > quotients.py:162
     ADD(x16, x5, 128);
     MOVK(x16, 0x5c00, 48);
-    AMX(5, x16); //  1195 stz z28,z29, [out+4096*i0+2432]      mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1195 stz z28,z29, [out+4096*i0+2432]      mldsa.py:40 > quotients.py:162
     ADD(x7, x5, 1152);
     MOVK(x7, 0x5e00, 48);
-    AMX(5, x7); //  1197 stz z30,z31, [out+4096*i0+3456]      mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1197 stz z30,z31, [out+4096*i0+3456]      mldsa.py:40 > quotients.py:162
     ADD(x13, x5, -1792);
     MOVK(x13, 0x6000, 48);
-    AMX(5, x13); //  1199 stz z32,z33, [out+4096*i0+512]       mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1199 stz z32,z33, [out+4096*i0+512]       mldsa.py:40 > quotients.py:162
     ADD(x12, x5, -768);
     MOVK(x12, 0x6200, 48);
-    AMX(5, x12); //  1201 stz z34,z35, [out+4096*i0+1536]      mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1201 stz z34,z35, [out+4096*i0+1536]      mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 256);
     MOVK(x11, 0x6400, 48);
-    AMX(5, x11); //  1203 stz z36,z37, [out+4096*i0+2560]      mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1203 stz z36,z37, [out+4096*i0+2560]      mldsa.py:40 > quotients.py:162
     ADD(x10, x5, 1280);
     MOVK(x10, 0x6600, 48);
-    AMX(5, x10); //  1205 stz z38,z39, [out+4096*i0+3584]      mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1205 stz z38,z39, [out+4096*i0+3584]      mldsa.py:40 > quotients.py:162
     ADD(x9, x5, -1664);
     MOVK(x9, 0x6800, 48);
-    AMX(5, x9); //  1207 stz z40,z41, [out+4096*i0+640]       mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1207 stz z40,z41, [out+4096*i0+640]       mldsa.py:40 > quotients.py:162
     ADD(x5, x5, -640);
     MOVK(x5, 0x6a00, 48);
-    AMX(5, x5); //  1209 stz z42,z43, [out+4096*i0+1664]      mldsa.py:40 > quotients.py:143
+    AMX(5, x5); //  1209 stz z42,z43, [out+4096*i0+1664]      mldsa.py:40 > quotients.py:162
     ADD(x6, x6, -640);
     MOVK(x6, 0x6c00, 48);
-    AMX(5, x6); //  1211 stz z44,z45, [out+4096*i0+2688]      mldsa.py:40 > quotients.py:143
+    AMX(5, x6); //  1211 stz z44,z45, [out+4096*i0+2688]      mldsa.py:40 > quotients.py:162
     ADD(x14, x5, 2048);
     MOVK(x14, 0x6e00, 48);
-    AMX(5, x14); //  1213 stz z46,z47, [out+4096*i0+3712]      mldsa.py:40 > quotients.py:143
+    AMX(5, x14); //  1213 stz z46,z47, [out+4096*i0+3712]      mldsa.py:40 > quotients.py:162
     ADD(x15, x5, -896);
     MOVK(x15, 0x7000, 48);
-    AMX(5, x15); //  1215 stz z48,z49, [out+4096*i0+768]       mldsa.py:40 > quotients.py:143
+    AMX(5, x15); //  1215 stz z48,z49, [out+4096*i0+768]       mldsa.py:40 > quotients.py:162
     ADD(x16, x5, 128);
     MOVK(x16, 0x7200, 48);
-    AMX(5, x16); //  1217 stz z50,z51, [out+4096*i0+1792]      mldsa.py:40 > quotients.py:143
+    AMX(5, x16); //  1217 stz z50,z51, [out+4096*i0+1792]      mldsa.py:40 > quotients.py:162
     ADD(x7, x5, 1152);
     MOVK(x7, 0x7400, 48);
-    AMX(5, x7); //  1219 stz z52,z53, [out+4096*i0+2816]      mldsa.py:40 > quotients.py:143
+    AMX(5, x7); //  1219 stz z52,z53, [out+4096*i0+2816]      mldsa.py:40 > quotients.py:162
     ADD(x13, x5, 2176);
     MOVK(x13, 0x7600, 48);
-    AMX(5, x13); //  1221 stz z54,z55, [out+4096*i0+3840]      mldsa.py:40 > quotients.py:143
+    AMX(5, x13); //  1221 stz z54,z55, [out+4096*i0+3840]      mldsa.py:40 > quotients.py:162
     ADD(x12, x5, -768);
     MOVK(x12, 0x7800, 48);
-    AMX(5, x12); //  1223 stz z56,z57, [out+4096*i0+896]       mldsa.py:40 > quotients.py:143
+    AMX(5, x12); //  1223 stz z56,z57, [out+4096*i0+896]       mldsa.py:40 > quotients.py:162
     ADD(x11, x5, 256);
     MOVK(x11, 0x7a00, 48);
-    AMX(5, x11); //  1225 stz z58,z59, [out+4096*i0+1920]      mldsa.py:40 > quotients.py:143
+    AMX(5, x11); //  1225 stz z58,z59, [out+4096*i0+1920]      mldsa.py:40 > quotients.py:162
     ADD(x10, x5, 1280);
     MOVK(x10, 0x7c00, 48);
-    AMX(5, x10); //  1227 stz z60,z61, [out+4096*i0+2944]      mldsa.py:40 > quotients.py:143
+    AMX(5, x10); //  1227 stz z60,z61, [out+4096*i0+2944]      mldsa.py:40 > quotients.py:162
     ADD(x9, x5, 2304);
     MOVK(x9, 0x7e00, 48);
-    AMX(5, x9); //  1229 stz z62,z63, [out+4096*i0+3968]      mldsa.py:40 > quotients.py:143
+    AMX(5, x9); //  1229 stz z62,z63, [out+4096*i0+3968]      mldsa.py:40 > quotients.py:162
   } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -871,11 +871,11 @@ RAW_ENTRY:
   sub x8, x11, #1088
   .inst 0x00201068 //   256 sty y2, [scratch+3648]               sntrup.py:19 > exact.py:35
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  .inst 0x002011c6 //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   add x13, x7, #1408
   .inst 0x0020104d //   253 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
   movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  .inst 0x002011d0 //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   add x9, x3, #2176
   .inst 0x00201049 //   257 stx x0, [scratch+2176]               sntrup.py:19 > exact.py:35
   add x14, x9, #3648
@@ -1985,7 +1985,7 @@ RAW_ENTRY:
   add x13, x3, #2112
   add x13, x13, #1, lsl #12
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106d //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:162
   sub x6, x5, #976, lsl #12
   .inst 0x00201246 //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x16, x11, #768, lsl #12
@@ -2096,10 +2096,10 @@ RAW_ENTRY:
   .inst 0x00201249 //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x5, x3, #2048
   add x5, x5, #1, lsl #12
-  .inst 0x00201065 //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201065 //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:162
   sub x15, x5, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106f //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:162
   movk x7, #0x4900
   movk x7, #0x5a0, lsl #16
   .inst 0x00201107 //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
@@ -2112,7 +2112,7 @@ RAW_ENTRY:
   .inst 0x0020110d //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
   add x6, x5, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201066 //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:162
   movz x14, #0x1c0
   movk x14, #0xbf6, lsl #16
   movk x14, #0x8d00, lsl #48
@@ -2154,7 +2154,7 @@ RAW_ENTRY:
   add x10, x3, #1984
   add x10, x10, #1, lsl #12
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106a //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:162
   sub x9, x12, #1552, lsl #12
   .inst 0x00201249 //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movk x7, #0x4c40
@@ -2164,7 +2164,7 @@ RAW_ENTRY:
   movk x12, #0x527, lsl #16
   .inst 0x0020124c //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x5, x10, #192
-  .inst 0x00201065 //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201065 //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:162
   add x15, x13, #512, lsl #12
   .inst 0x0020110f //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:114
   add x11, x7, #512, lsl #12
@@ -2209,7 +2209,7 @@ RAW_ENTRY:
   add x14, x3, #2496
   add x14, x14, #1, lsl #12
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106e //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:162
   sub x13, x14, #2
   movk x13, #0x500, lsl #48
   .inst 0x0020100d //  3627 ldx x5, [scratch+6590]               sntrup.py:19 > trinomials.py:88
@@ -2232,7 +2232,7 @@ RAW_ENTRY:
   .inst 0x00201105 //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
   sub x11, x14, #256
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106b //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:162
   movz x6, #0x1080
   movk x6, #0x7b0, lsl #16
   .inst 0x00201106 //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
@@ -2252,13 +2252,13 @@ RAW_ENTRY:
   .inst 0x002011d0 //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x10, x11, #64
   movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106a //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:162
   add x9, x3, #2368
   add x9, x9, #1, lsl #12
-  .inst 0x00201069 //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201069 //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:162
   add x7, x9, #320
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201067 //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:162
   movz x12, #0x10c0
   movk x12, #0x720, lsl #16
   .inst 0x0020110c //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
@@ -2269,10 +2269,10 @@ RAW_ENTRY:
   .inst 0x0020110f //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
   add x11, x9, #256
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106b //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:162
   add x6, x9, #192
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201066 //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:162
   add x14, x9, #254
   movk x14, #0x600, lsl #48
   .inst 0x0020102e //  3629 ldy y6, [scratch+6718]               sntrup.py:19 > trinomials.py:88
@@ -2349,7 +2349,7 @@ RAW_ENTRY:
   .inst 0x0020110a //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:114
   add x9, x9, #832
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201069 //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:162
   sub x7, x8, #1280, lsl #12
   .inst 0x00201247 //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x10c0
@@ -2396,7 +2396,7 @@ RAW_ENTRY:
   .inst 0x0020124f //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x11, x16, #450
   movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106b //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:162
   sub x6, x16, #128
   .inst 0x00201026 //  3625 ldy y7, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   add x14, x13, #320
@@ -2405,16 +2405,16 @@ RAW_ENTRY:
   .inst 0x0020102d //  3616 ldy y7, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   add x16, x16, #514
   movk x16, #0x100, lsl #48
-  .inst 0x00201070 //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201070 //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:162
   add x10, x11, #62
   .inst 0x0020100a //  3662 ldx x4, [scratch+7038]               sntrup.py:19 > trinomials.py:88
   add x9, x6, #1026
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201069 //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:162
   sub x7, x8, #1536, lsl #12
   .inst 0x00201107 //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   sub x8, x9, #192
-  .inst 0x00201068 //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201068 //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:162
   movz x12, #0x140
   movk x12, #0x623, lsl #16
   movk x12, #0x8c00, lsl #32
@@ -2424,7 +2424,7 @@ RAW_ENTRY:
   sub x5, x5, #1024, lsl #12
   .inst 0x00201105 //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   add x15, x16, #64
-  .inst 0x0020106f //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106f //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:162
   add x11, x6, #384
   movk x11, #0x600, lsl #48
   .inst 0x0020102b //  3637 ldy y6, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2449,7 +2449,7 @@ RAW_ENTRY:
   .inst 0x00201067 //  3638 sty y6, [h+768]                      sntrup.py:19 > trinomials.py:79
   add x8, x13, #66
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201068 //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:162
   add x12, x13, #128
   movk x12, #0x200, lsl #48
   .inst 0x0020102c //  3683 ldy y2, [scratch+7230]               sntrup.py:19 > trinomials.py:88
@@ -2475,7 +2475,7 @@ RAW_ENTRY:
   .inst 0x00201250 //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x10, x3, #2816
   add x10, x10, #1, lsl #12
-  .inst 0x0020106a //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106a //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:162
   sub x9, x10, #2
   movk x9, #0x400, lsl #48
   .inst 0x00201029 //  3664 ldy y4, [scratch+6910]               sntrup.py:19 > trinomials.py:88
@@ -2488,7 +2488,7 @@ RAW_ENTRY:
   movk x12, #0x600, lsl #48
   .inst 0x0020104c //  3686 stx x6, [h+1152]                     sntrup.py:19 > trinomials.py:79
   add x5, x8, #322
-  .inst 0x00201065 //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201065 //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:162
   add x15, x9, #564
   .inst 0x0020100f //  3675 ldx x4, [scratch+7474]               sntrup.py:19 > trinomials.py:91
   movz x11, #0xf800
@@ -2516,7 +2516,7 @@ RAW_ENTRY:
   .inst 0x00201109 //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   add x7, x8, #194
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  .inst 0x00201067 //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:162
   add x8, x8, #256
   movk x8, #0x100, lsl #48
   .inst 0x00201028 //  3687 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
@@ -2526,7 +2526,7 @@ RAW_ENTRY:
   sub x5, x5, #512, lsl #12
   .inst 0x00201105 //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   sub x15, x14, #190
-  .inst 0x0020106f //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  .inst 0x0020106f //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:162
   add x11, x0, #0
   movk x11, #0x3000, lsl #48
   .inst 0x002010ab //  3682 stz z48, [h]                         sntrup.py:19 > trinomials.py:79

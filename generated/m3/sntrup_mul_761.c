@@ -877,11 +877,11 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x8, x11, -1088);
   AMX(3, x8); //   256 sty y2, [scratch+3648]               sntrup.py:19 > exact.py:35
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  AMX(14, x6); //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   ADD(x13, x7, 1408);
   AMX(2, x13); //   253 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
   MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  AMX(14, x16); //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:152
   ADD(x9, x3, 2176);
   AMX(2, x9); //   257 stx x0, [scratch+2176]               sntrup.py:19 > exact.py:35
   ADD(x14, x9, 3648);
@@ -1986,7 +1986,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x13, x3, 2112);
   ADD(x13, x13, 4096);
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  AMX(3, x13); //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:162
   ADD(x6, x5, -3997696);
   AMX(18, x6); //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x16, x11, -3145728);
@@ -2097,10 +2097,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(18, x9); //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x5, x3, 2048);
   ADD(x5, x5, 4096);
-  AMX(3, x5); //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  AMX(3, x5); //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:162
   ADD(x15, x5, -128);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  AMX(3, x15); //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:162
   MOVK(x7, 0x4900, 0);
   MOVK(x7, 0x5a0, 16);
   AMX(8, x7); //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
@@ -2113,7 +2113,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(8, x13); //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x6, x5, 384);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  AMX(3, x6); //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:162
   MOVZ(x14, 0x1c0, 0);
   MOVK(x14, 0xbf6, 16);
   MOVK(x14, 0x8d00, 48);
@@ -2155,7 +2155,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x10, x3, 1984);
   ADD(x10, x10, 4096);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  AMX(3, x10); //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:162
   ADD(x9, x12, -6356992);
   AMX(18, x9); //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVK(x7, 0x4c40, 0);
@@ -2165,7 +2165,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x12, 0x527, 16);
   AMX(18, x12); //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x5, x10, 192);
-  AMX(3, x5); //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  AMX(3, x5); //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:162
   ADD(x15, x13, 2097152);
   AMX(8, x15); //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:114
   ADD(x11, x7, 2097152);
@@ -2210,7 +2210,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x14, x3, 2496);
   ADD(x14, x14, 4096);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  AMX(3, x14); //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:162
   ADD(x13, x14, -2);
   MOVK(x13, 0x500, 48);
   AMX(0, x13); //  3627 ldx x5, [scratch+6590]               sntrup.py:19 > trinomials.py:88
@@ -2233,7 +2233,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(8, x5); //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x11, x14, -256);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  AMX(3, x11); //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:162
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x7b0, 16);
   AMX(8, x6); //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
@@ -2253,13 +2253,13 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(14, x16); //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x10, x11, 64);
   MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  AMX(3, x10); //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:162
   ADD(x9, x3, 2368);
   ADD(x9, x9, 4096);
-  AMX(3, x9); //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  AMX(3, x9); //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:162
   ADD(x7, x9, 320);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  AMX(3, x7); //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:162
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x720, 16);
   AMX(8, x12); //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
@@ -2270,10 +2270,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(8, x15); //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x11, x9, 256);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  AMX(3, x11); //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:162
   ADD(x6, x9, 192);
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  AMX(3, x6); //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:162
   ADD(x14, x9, 254);
   MOVK(x14, 0x600, 48);
   AMX(1, x14); //  3629 ldy y6, [scratch+6718]               sntrup.py:19 > trinomials.py:88
@@ -2350,7 +2350,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(8, x10); //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:114
   ADD(x9, x9, 832);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  AMX(3, x9); //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:162
   ADD(x7, x8, -5242880);
   AMX(18, x7); //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x10c0, 0);
@@ -2397,7 +2397,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(18, x15); //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x11, x16, 450);
   MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  AMX(3, x11); //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:162
   ADD(x6, x16, -128);
   AMX(1, x6); //  3625 ldy y7, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   ADD(x14, x13, 320);
@@ -2406,16 +2406,16 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(1, x13); //  3616 ldy y7, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   ADD(x16, x16, 514);
   MOVK(x16, 0x100, 48);
-  AMX(3, x16); //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  AMX(3, x16); //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:162
   ADD(x10, x11, 62);
   AMX(0, x10); //  3662 ldx x4, [scratch+7038]               sntrup.py:19 > trinomials.py:88
   ADD(x9, x6, 1026);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  AMX(3, x9); //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:162
   ADD(x7, x8, -6291456);
   AMX(8, x7); //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x8, x9, -192);
-  AMX(3, x8); //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  AMX(3, x8); //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:162
   MOVZ(x12, 0x140, 0);
   MOVK(x12, 0x623, 16);
   MOVK(x12, 0x8c00, 32);
@@ -2425,7 +2425,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x5, x5, -4194304);
   AMX(8, x5); //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x15, x16, 64);
-  AMX(3, x15); //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  AMX(3, x15); //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:162
   ADD(x11, x6, 384);
   MOVK(x11, 0x600, 48);
   AMX(1, x11); //  3637 ldy y6, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2450,7 +2450,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(3, x7); //  3638 sty y6, [h+768]                      sntrup.py:19 > trinomials.py:79
   ADD(x8, x13, 66);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  AMX(3, x8); //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:162
   ADD(x12, x13, 128);
   MOVK(x12, 0x200, 48);
   AMX(1, x12); //  3683 ldy y2, [scratch+7230]               sntrup.py:19 > trinomials.py:88
@@ -2476,7 +2476,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(18, x16); //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x10, x3, 2816);
   ADD(x10, x10, 4096);
-  AMX(3, x10); //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  AMX(3, x10); //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:162
   ADD(x9, x10, -2);
   MOVK(x9, 0x400, 48);
   AMX(1, x9); //  3664 ldy y4, [scratch+6910]               sntrup.py:19 > trinomials.py:88
@@ -2489,7 +2489,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x12, 0x600, 48);
   AMX(2, x12); //  3686 stx x6, [h+1152]                     sntrup.py:19 > trinomials.py:79
   ADD(x5, x8, 322);
-  AMX(3, x5); //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  AMX(3, x5); //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:162
   ADD(x15, x9, 564);
   AMX(0, x15); //  3675 ldx x4, [scratch+7474]               sntrup.py:19 > trinomials.py:91
   MOVZ(x11, 0xf800, 0);
@@ -2517,7 +2517,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(8, x9); //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x7, x8, 194);
   MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  AMX(3, x7); //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:162
   ADD(x8, x8, 256);
   MOVK(x8, 0x100, 48);
   AMX(1, x8); //  3687 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
@@ -2527,7 +2527,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x5, x5, -2097152);
   AMX(8, x5); //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x15, x14, -190);
-  AMX(3, x15); //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  AMX(3, x15); //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:162
   ADD(x11, x0, 0);
   MOVK(x11, 0x3000, 48);
   AMX(5, x11); //  3682 stz z48, [h]                         sntrup.py:19 > trinomials.py:79

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from amxgen.algebra import NTT, Modulus, QuotientRing, formulas, x
+from amxgen.algebra.modular.folded import Folding
 from amxgen.audit.requirement import Agreement
 from amxgen.codegen.compile import Plan
 from amxgen.dsl import i8, i16, i32, kernel, u8, u16
@@ -84,6 +85,8 @@ PRODUCTS = {
     "NTRU+'s shape": (x**96 - x**48 + 1, 3457, (), (i16, 1728), (i16, 1728), i16),
     "a sum that is reduced on the way": (x**160 + 1, 3329, (), (i16, 4000), (i16, 4000), i16),
     "bytes, and a tile left over": (x**70 - x - 1, None, (17,), (i8, 2), (i8, 2), i16),
+    "bytes in four groups, in whole vectors": (x**64 + 1, None, (), (i8, 127), (i8, 127), i16),
+    "bytes in four groups, modulo a trinomial": (x**99 + x**30 + 1, None, (), (i8, 2), (i8, 100), u16),
     "bytes into 32 bits": (x**64 - 1, None, (2,), (i8, None), (u8, None), i32),
     "a trinomial into 32 bits": (x**70 + x**33 - 1, None, (2,), (i16, 9), (i8, 9), i32),
     "a trinomial modulo 2¹⁶": (x**100 + x**37 + 1, None, (2,), (u16, None), (u16, None), u16),
@@ -102,6 +105,12 @@ def test_a_product_is_proved(name):
 def test_a_product_of_more_than_one_tile_is_right():
     sample = product(x**1277 - x - 1, 7879, (), (i16, 3939), (i8, 1), i16)
     assert first_failed_trial(kernel(sample)().trace()) is None
+
+
+@pytest.mark.parametrize(("n", "groups"), [(464, 4), (465, 3), (630, 3), (631, 2), (992, 2), (993, None)])
+def test_a_product_of_bytes_is_right_on_both_sides_of_each_limit(n, groups):
+    assert getattr(Folding.fitting(n), "groups", None) == groups
+    assert first_failed_trial(kernel(product(x**n - x - 1, None, (), (i8, 2), (i8, 9), i16))().trace()) is None
 
 
 def test_a_trinomial_ring_goes_through_the_whole_pipeline():

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from amxgen.algebra.modular.exact import ROWS, Diagonals, add_products, in_groups
-from amxgen.algebra.modular.operands import Operand, Pending, batches
+from amxgen.algebra.modular.folded import Folding, folded_product
+from amxgen.algebra.modular.operands import Operand, Pending, as_rows, batches
 from amxgen.algebra.modular.reductions import Modulus
 from amxgen.algebra.modular.trinomials import Trinomial, ended
 from amxgen.algebra.modular.variable import Expression
@@ -12,6 +13,7 @@ from amxgen.algebra.polynomials.series import signed
 from amxgen.algebra.polynomials.tables import round_up
 from amxgen.dsl import Array, Index, Kernel, Tile, Vector, i8, i16, i32, u16
 from amxgen.dsl.arrays import Compound
+from amxgen.dsl.copying import fill
 from amxgen.dsl.promises import Within
 from amxgen.dsl.recording import mistake
 from amxgen.dsl.tiles import WideRow
@@ -71,7 +73,8 @@ class _Product:
         self.lanes = self.factors.lanes
         self.blocks = round_up(n, self.lanes) // self.lanes
         may_wrap_b = wrap > 0 or b.magnitude <= i16.highest or not self._is_wide  # −(−32768) does not fit
-        self.is_periodic = not m and n % self.lanes == 0 and may_wrap_b
+        self.folding = Folding.fitting(n) if self.factors is i8 and len(out) == 1 else None
+        self.is_periodic = not m and n % self.lanes == 0 and may_wrap_b and not self.folding
         self.a, self.b = a.widened(self.k, self.factors), self._surrounded(b.widened(self.k, self.factors))
 
     @property
@@ -115,6 +118,22 @@ class _Product:
         return [padded(len(b)), *map(padded, range(0, len(b) + self.lanes - 1, self.lanes))]
 
     def store(self) -> None:
+        if self.folding:
+            self._store_folded(self.folding)
+        else:
+            self._store_side_by_side()
+
+    def _store_folded(self, folding: Folding) -> None:
+        c = folded_product(self.k, folding, self.trinomial.diagonals(self.k, as_rows(self.a)[0]), self.b)
+        if self.trinomial.m:
+            listed = self.k.scratch(len(c) * i16.lanes, dtype=self.out.dtype)
+            listed.put(0, c)
+            self.trinomial.store(self.out[0], listed)
+        else:
+            fill(self.out[0], c)
+
+    def _store_side_by_side(self) -> None:
+        """As many polynomials as fit share each tile."""
         together = min(max(ROWS // self.blocks, 1), len(self.a))
         blocks = range(2 - len(self.b), self.blocks)  # every r − s
         memory = self.k.scratch(self.lanes, round_up(together * len(blocks), self.lanes), dtype=self.factors)
