@@ -1,10 +1,10 @@
-"""The KEMs' modelled AMX cycles, and the time of a full known-answer run. Run it with `python benchmarks/kat.py`.
+"""The KEMs' core instructions and modelled AMX cycles, and the time of a full known-answer run.
 
-Target: all 100 records of all 19 parameter sets, for one SoC, in under 10 minutes on 2 cores.
+Run it with `python benchmarks/kat.py`. Targets: the counts of NTRU's key generation below, and all 100 records of all
+19 parameter sets, for one SoC, in under 10 minutes on 2 cores.
 """
 
 import argparse
-import ctypes
 import os
 import re
 import subprocess
@@ -13,12 +13,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from amxgen import native
 from amxgen.codegen.outputs import SHIPPED
-from amxgen.codegen.record import SUFFIX, read_record
 from amxgen.machine import kem_library
+from amxgen.workflows.kem_profile import Profile, profile
 
-SOCS = ("m1", "m3")
 DOCS = Path(__file__).resolve().parents[1] / "docs/kem.md"
 TARGET_SECONDS = 600
 
@@ -37,52 +35,51 @@ MEASURED: dict[str, list[tuple[float, float]]] = {
     "efrodokem976aes": [(935, 843), (999, 928), (928, 846), (1622, 1555), (1466, 1380)],
     "efrodokem1344aes": [(1551, 1393), (1611, 1505), (1528, 1387), (2479, 2354), (2259, 2103)],
 }
-OPERATIONS = ("keypair", "enc", "dec", "enc4", "dec4")
+KEYPAIR_PRODUCTS = 31
+KEYPAIR_INSTRUCTIONS = {
+    "ntruhps2048509": 130_000,
+    "ntruhps2048677": 225_000,
+    "ntruhrss701": 225_000,
+    "ntruhps4096821": 300_000,
+}
+
+Profiles = dict[str, list[Profile]]
+"""For each scheme, on the M1, the M3 and the portable path."""
 
 
-def counting_library(soc: str) -> ctypes.CDLL:
-    """The library on kernels that only count their calls, which is enough since no branch depends on a result."""
-    names = kem_library.kernel_names()
-    counters = "".join(f"void amx_{name}_{soc}(void) {{ calls[{i}]++; }}\n" for i, name in enumerate(names))
-    with TemporaryDirectory() as folder:
-        source = Path(folder, "counters.c")
-        source.write_text(f"int calls[{len(names)}];\n{counters}", encoding="utf-8")
-        flags = *kem_library.INCLUDES, *kem_library.EMULATED, *kem_library.kernel_flags(SHIPPED, [soc])
-        library = native.load_library("counting", [*kem_library.library_sources(), source], flags)
-    library.amxkem_scheme_named.restype = ctypes.c_void_p
-    return library
-
-
-def modelled(soc: str) -> dict[tuple[str, str], tuple[int, float]]:
-    """For each scheme and operation, its kernel calls and the sum of their modelled cycles."""
-    library, names = counting_library(soc), kem_library.kernel_names()
-    cycles = [read_record(SHIPPED / soc / f"{name}{SUFFIX}").figures.cycles for name in names]
-    calls = (ctypes.c_int * len(names)).in_dll(library, "calls")
-    buffers = [ctypes.create_string_buffer(1 << 17) for _ in range(3)]
-    totals = {}
-    for scheme, figures in MEASURED.items():
-        for operation in OPERATIONS[: len(figures)]:
-            calls[:] = [0] * len(names)
-            handle = ctypes.c_void_p(library.amxkem_scheme_named(scheme.encode()))
-            if library[f"amxkem_{operation}"](handle, *buffers):
-                sys.exit(f"{scheme} {operation} failed")
-            totals[scheme, operation] = sum(calls), sum(n * each for n, each in zip(calls, cycles, strict=True))
-    return totals
-
-
-def cycles_table() -> str:
-    m1, m3 = map(modelled, SOCS)
+def counts_table(profiles: Profiles) -> str:
     lines = [
-        "| Scheme | Operation | Kernel calls | AMX part, modelled, M1 / M3 | Whole, measured by the papers, M1 / M3 |",
-        "|---|---|--:|--:|--:|",
+        "| Scheme | Operation | Kernel calls | Core instructions, M1 / M3 / portable | AMX cycles, modelled, M1 / M3 "
+        "| Whole, in cycles measured by the papers, M1 / M3 |",
+        "|---|---|--:|--:|--:|--:|",
     ]
     for scheme, figures in MEASURED.items():
-        for operation, measured in zip(OPERATIONS, figures, strict=False):
-            (calls, on_m1), (_, on_m3) = m1[scheme, operation], m3[scheme, operation]
-            name = f"`{scheme}`" if operation == OPERATIONS[0] else ""
-            ours = f"{on_m1 / 1000:.1f} / {on_m3 / 1000:.1f}"
-            lines.append(f"| {name} | {operation} | {calls} | {ours} | {measured[0]} / {measured[1]} |")
+        for operation, measured in zip(profiles[scheme][0].operations, figures, strict=True):
+            paths = [one.operations[operation] for one in profiles[scheme]]
+            cells = (
+                f"`{scheme}`" * (operation == "keypair"),
+                operation,
+                sum(paths[0].kernel_calls.values()),
+                " / ".join(f"{one.core_instructions / 1000:.0f}" for one in paths),
+                " / ".join(f"{one.amx_cycles / 1000:.1f}" for one in paths[:2]),
+                f"{measured[0]} / {measured[1]}",
+            )
+            lines.append(f"| {' | '.join(map(str, cells))} |")
     return "\n".join(lines) + "\n"
+
+
+def keypairs_meet_their_targets(profiles: Profiles) -> bool:
+    met = True
+    for scheme, most in KEYPAIR_INSTRUCTIONS.items():
+        for one in profiles[scheme][:2]:
+            keypair = one.operations["keypair"]
+            products = sum(keypair.kernel_calls.values())
+            print(
+                f"{scheme} keypair on {one.path}: {keypair.core_instructions:,} core instructions (target {most:,}), "
+                f"{products} products (target {KEYPAIR_PRODUCTS})"
+            )
+            met &= keypair.core_instructions <= most and products <= KEYPAIR_PRODUCTS
+    return met
 
 
 def time_full_run(soc: str) -> bool:
@@ -116,14 +113,18 @@ def time_full_run(soc: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--soc", choices=kem_library.PATHS, default="m1", help="the path whose full run is timed")
-    parser.add_argument("--docs", action="store_true", help="only put the table of cycles into docs/kem.md")
+    parser.add_argument("--docs", action="store_true", help="only put the table into docs/kem.md")
     options = parser.parse_args()
-    table = cycles_table()
+    profiles = {
+        name: [profile(kem_library.find_scheme(name), path, SHIPPED) for path in kem_library.PATHS] for name in MEASURED
+    }
+    table = counts_table(profiles)
     if options.docs:
         DOCS.write_text(re.sub(r"\| Scheme \| Operation .*\n(\|.*\n)*", table, DOCS.read_text("utf-8")), "utf-8")
         return
-    print(f"Thousands of cycles\n\n{table}")
-    sys.exit(not time_full_run(options.soc))
+    print(f"In thousands\n\n{table}")
+    met = keypairs_meet_their_targets(profiles)
+    sys.exit(not (time_full_run(options.soc) and met))
 
 
 if __name__ == "__main__":

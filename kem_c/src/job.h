@@ -5,7 +5,7 @@
 #include "kernels.h"
 #include "system.h"
 
-enum { SLACK_BYTES = 64, MAX_BUFFERS = 16 };
+enum { SLACK_BYTES = 64, MAX_BUFFERS = 32 };
 
 struct job {
     const struct kernels *kernels;

@@ -6,7 +6,7 @@
 
 #include "system.h"
 
-#define PORTABLE_NTRU(n) {amxkem_portable_ntru_mul_##n, PORTABLE_SCRATCH_BYTES}
+#define PORTABLE_NTRU(n) {.mul = amxkem_portable_ntru_mul_##n, .scratch_bytes = PORTABLE_SCRATCH_BYTES}
 #define PORTABLE_SABER(l)                                                                                   \
     {amxkem_portable_saber_matvec_##l, amxkem_portable_saber_matvec_t_##l, amxkem_portable_saber_inner_##l, \
      PORTABLE_SCRATCH_BYTES}
@@ -27,6 +27,7 @@ static const struct kernels PORTABLE = {
 #endif
 
 #if defined(AMXKEM_WITH_M1) || defined(AMXKEM_WITH_M2) || defined(AMXKEM_WITH_M3) || defined(AMXKEM_WITH_M4)
+#define HAS_AMX_PATH
 
 #define PASTE(a, b, c) a##b##c
 #define JOIN(a, b, c) PASTE(a, b, c)
@@ -39,13 +40,15 @@ static const struct kernels PORTABLE = {
 #endif
 
 #define HEADER(name) STRING(soc/name.h)
-/* The entry point that turns AMX on and off again, so that it is never on while this library's own code runs. */
-#define ENTRY(name) JOIN(AMXGEN_PREFIX, amx_##name##_, soc)
+#define ENTRY(name) JOIN(AMXGEN_PREFIX, amx_##name##_, soc) /* which turns AMX on, and off again */
+#define RAW_ENTRY(name) JOIN(ENTRY(name), _raw, )
 #define SCRATCH(NAME) JOIN(AMX_##NAME##_, SOC, _SCRATCH_BYTES)
 #define VALID_ON(NAME) JOIN(AMX_##NAME##_, SOC, _VALID_ON)
 
-#define NTRU(n) {ENTRY(ntru_mul_##n), SCRATCH(NTRU_MUL_##n)}
-#define NTRU_VALID_ON(n) VALID_ON(NTRU_MUL_##n)
+#define NTRU(n)                                                                                            \
+    {ENTRY(ntru_mul_##n), MAX(SCRATCH(NTRU_MUL_##n), WITH_TRITS(SCRATCH(NTRU_MUL_TRITS_##n), 0)),          \
+     RAW_ENTRY(ntru_mul_##n), WITH_TRITS(RAW_ENTRY(ntru_mul_trits_##n), NULL)}
+#define NTRU_VALID_ON(n) (VALID_ON(NTRU_MUL_##n) & WITH_TRITS(VALID_ON(NTRU_MUL_TRITS_##n), ~0u))
 
 #define SABER(l)                                                                 \
     {ENTRY(saber_matvec_##l), ENTRY(saber_matvec_t_##l), ENTRY(saber_inner_##l), \
@@ -115,6 +118,19 @@ static const struct kernels *if_valid(const struct kernels *kernels) {
 }
 
 #endif
+
+#if defined(AMXGEN_EMULATE) && defined(HAS_AMX_PATH)
+void amxgen_emulate(unsigned opcode, uint64_t operand);
+#define SET_OR_CLR(which) amxgen_emulate(17, which)
+#elif defined(__aarch64__) && defined(HAS_AMX_PATH)
+#define SET_OR_CLR(which) __asm__ volatile("nop\n\tnop\n\tnop\n\t.inst 0x00201220 + " #which : : : "memory")
+#else
+#define SET_OR_CLR(which) (void)0
+#endif
+
+void amxkem_turn_amx_on(void) { SET_OR_CLR(0); }
+
+void amxkem_turn_amx_off(void) { SET_OR_CLR(1); }
 
 const struct kernels *amxkem_kernels(amxkem_path path) {
     switch (path) {

@@ -5,9 +5,14 @@
 #include "amxkem.h"
 #include "portable.h"
 
+typedef void trits_kernel(int16_t *out, const int8_t *left, const int8_t *right, void *scratch);
+
+/* The raw ones need AMX on, and are null on the portable path. A folder of kernels may also lack those for trits. */
 struct ntru_kernels {
     product_kernel *mul;
     size_t scratch_bytes;
+    product_kernel *raw_mul;
+    trits_kernel *raw_mul_trits;
 };
 
 struct saber_kernels {
@@ -34,5 +39,9 @@ struct kernels {
 /* NULL if the path is not built in, or not valid on this chip. */
 const struct kernels *amxkem_kernels(amxkem_path path);
 amxkem_path amxkem_best_path(void);
+
+/* For a run of raw kernels. Turning AMX on does not nest, so no code of the caller's may run between these. */
+void amxkem_turn_amx_on(void);
+void amxkem_turn_amx_off(void);
 
 #endif

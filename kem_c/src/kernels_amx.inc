@@ -34,6 +34,18 @@
 #include HEADER(frodo_sa_rows_1344)
 #include HEADER(frodo_sa4_rows_1344)
 
+/* Folders from releases without these kernels still serve. */
+#if __has_include(HEADER(ntru_mul_trits_509)) && __has_include(HEADER(ntru_mul_trits_677)) && \
+    __has_include(HEADER(ntru_mul_trits_701)) && __has_include(HEADER(ntru_mul_trits_821))
+#include HEADER(ntru_mul_trits_509)
+#include HEADER(ntru_mul_trits_677)
+#include HEADER(ntru_mul_trits_701)
+#include HEADER(ntru_mul_trits_821)
+#define WITH_TRITS(present, absent) present
+#else
+#define WITH_TRITS(present, absent) absent
+#endif
+
 static const struct kernels TABLE = {
     .valid_on = NTRU_VALID_ON(509) & NTRU_VALID_ON(677) & NTRU_VALID_ON(701) & NTRU_VALID_ON(821) &
                 SABER_VALID_ON(2) & SABER_VALID_ON(3) & SABER_VALID_ON(4) &
@@ -43,6 +55,7 @@ static const struct kernels TABLE = {
     .frodo = {FRODO(640, 160), FRODO(976, 244), FRODO(1344, 192)},
 };
 
+#undef WITH_TRITS
 #undef soc
 #undef SOC
 #undef TABLE

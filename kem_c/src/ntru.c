@@ -5,6 +5,7 @@
  */
 #include "keccak.h"
 #include "ntru_inverse.h"
+#include "ntru_norm.h"
 #include "ntru_ternary.h"
 #include "scheme.h"
 #include "secret.h"
@@ -109,22 +110,28 @@ static void invert_mod_q(const struct ntru *ntru, uint16_t *v, uint16_t *a, uint
 static bool keypair(struct job *job, const struct scheme *scheme, uint8_t *pk, uint8_t *sk) {
     struct ntru ntru = prepare(job, scheme);
     size_t n = ntru.p.n;
-    uint16_t *f = take_values(job, n), *g = take_values(job, n), *v = take_values(job, n);
-    uint16_t *gf = take_values(job, n), *partial = take_values(job, n), *result = take_values(job, n);
+    uint16_t *f_trits = take_values(job, n), *f = take_values(job, n), *g = take_values(job, n);
+    uint16_t *gf = take_values(job, n), *v = take_values(job, n);
+    uint16_t *partial = take_values(job, n), *result = take_values(job, n);
     uint8_t rejection_key[KEY_BYTES];
-    if (!sample_pair(job, &ntru, f, g, true) || !amxkem_draw_random(rejection_key, KEY_BYTES)) return false;
+    if (!sample_pair(job, &ntru, f_trits, g, true) || !amxkem_draw_random(rejection_key, KEY_BYTES)) return false;
 
-    amxkem_pack_trits(sk, f, n);
-    amxkem_invert_mod3(result, f, n);
-    amxkem_reduce_to_trits(result, n);
-    amxkem_pack_trits(sk + ntru.trit_bytes, result, n);
-
-    amxkem_trits_to_signed(f, f, n);
+    amxkem_trits_to_signed(f, f_trits, n);
     amxkem_trits_to_signed(g, g, n);
     if (ntru.p.is_hrss) times_x_minus_1(g, n);
     scale(g, 3, n);
     multiply(&ntru, gf, g, f);
-    invert_mod_q(&ntru, v, gf, partial, result);
+
+    /* v = 1/(g·f) modulo q, and result = 1/f modulo 3. The norm pays only where products are as cheap as on AMX. */
+    if (job->kernels->ntru[ntru.p.kernels].raw_mul) {
+        amxkem_invert_by_norm(job, ntru.p, ntru.scratch, v, gf, result, f_trits);
+    } else {
+        invert_mod_q(&ntru, v, gf, partial, result);
+        amxkem_invert_mod3(result, f_trits, n);
+    }
+    amxkem_reduce_to_trits(result, n);
+    amxkem_pack_trits(sk, f_trits, n);
+    amxkem_pack_trits(sk + ntru.trit_bytes, result, n);
 
     multiply(&ntru, partial, v, g);
     multiply(&ntru, result, partial, g);

@@ -62,7 +62,25 @@ static void add_product(uint16_t *sum, const uint16_t *s, const uint16_t *a, siz
         ABUSE({out, out_values}, {a, a_values}, {b, b_values});                                  \
     }
 
-#define NTRU(n, soc) RING(ntru_mul_##n, soc, n, n, n)
+static void multiply_trits(int16_t *out, const int8_t *a, const int8_t *b, size_t n, product_kernel *mul,
+                           void *scratch) {
+    uint16_t wide[2][1024] = {{0}};
+    for (size_t i = 0; i < n; i++) {
+        require(abs(a[i]) <= 2 && abs(b[i]) <= 2, "keep to their ranges");
+        wide[0][i] = (uint16_t)a[i], wide[1][i] = (uint16_t)b[i];
+    }
+    mul((uint16_t *)out, wide[0], wide[1], scratch);
+}
+
+#define NTRU(n, soc)                                                                                         \
+    RING(ntru_mul_##n, soc, n, n, n)                                                                         \
+    void amx_ntru_mul_##n##_##soc##_raw(uint16_t *out, const uint16_t *a, const uint16_t *b, void *scratch) { \
+        amx_ntru_mul_##n##_##soc(out, a, b, scratch);                                                        \
+    }                                                                                                        \
+    void amx_ntru_mul_trits_##n##_##soc##_raw(int16_t *out, const int8_t *a, const int8_t *b, void *scratch) { \
+        multiply_trits(out, a, b, n, amxkem_portable_ntru_mul_##n, scratch);                                 \
+        ABUSE({out, n}, {a, n / 2}, {b, n / 2});                                                             \
+    }
 
 #define SABER(l, soc)                                             \
     RING(saber_matvec_##l, soc, l * 256, l * l * 256, l * 256)    \

@@ -85,9 +85,11 @@ def write_stand_in_headers(folder, valid_on=lambda name, soc: 15):
             inputs = (
                 0 if "sample" in name else 1 if "transpose" in name else 3 if "_as_" in name or "sb4" in name else 2
             )
+            output, given = ("int16_t", "int8_t") if "trits" in name else ("uint16_t", "uint16_t")
+            arguments = f"{output} *, {f'const {given} *, ' * inputs}void *"
             macro = f"#define AMX_{name}_{soc}_".upper().replace("#DEFINE", "#define")
             (folder / soc / f"{name}.h").write_text(
-                f"void amx_{name}_{soc}(uint16_t *, {'const uint16_t *, ' * inputs}void *);\n"
+                f"void amx_{name}_{soc}({arguments}), amx_{name}_{soc}_raw({arguments});\n"
                 f"{macro}SCRATCH_BYTES 262144\n{macro}VALID_ON {valid_on(name, soc)}\n"
             )
     return kem_library.kernel_flags(folder, SOCS)

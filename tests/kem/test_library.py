@@ -190,4 +190,7 @@ def test_an_operation_without_memory_says_so(tmp_path):
 
 
 def test_the_list_of_kernels_is_what_the_library_includes():
-    assert re.findall(r"HEADER\((\w+)\)", (ROOT / "src/kernels_amx.inc").read_text()) == kem_library.kernel_names()
+    assert (
+        re.findall(r"#include HEADER\((\w+)\)", (ROOT / "src/kernels_amx.inc").read_text())
+        == kem_library.kernel_names()
+    )

@@ -24,6 +24,7 @@ BARE_SYSTEM = Path(__file__).with_name("kem_bare_system.c")
 """Stands in for src/system.c where there is no operating system."""
 INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
 EMULATED = ("-DAMXGEN_EMULATE", f"-I{EMULATOR_SOURCE.parent}")
+_OPTIONAL = "ntru_mul_trits_"
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,15 @@ def kernel_names() -> list[str]:
     return (ROOT / "kernels.txt").read_text(encoding="utf-8").split()
 
 
+def kernels_in(folder: Path, soc: str) -> list[str]:
+    """Those that the library takes from the folder. It does without the ones for trits, unless all are there."""
+    optional = [name for name in kernel_names() if name.startswith(_OPTIONAL)]
+    has_all = all((folder / soc / f"{name}.h").is_file() for name in optional)
+    return [name for name in kernel_names() if has_all or name not in optional]
+
+
 def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]:
-    sources = [folder.absolute() / soc / f"{name}{suffix}" for soc in socs for name in kernel_names()]
+    sources = [folder.absolute() / soc / f"{name}{suffix}" for soc in socs for name in kernels_in(folder, soc)]
     for needed in (path for source in sources for path in (source, source.with_suffix(".h"))):
         if not needed.is_file():
             raise InputError(f"{needed}: no such file; the schemes need it. Run `amxgen generate`, or choose a --dir")
@@ -70,9 +78,9 @@ def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]
 
 def kernels_for(soc: str, folder: Path) -> str:
     """Whose kernels the library runs on that chip. An M2 or M4 without its own takes the newest valid ones."""
-    if soc in PATHS or all((folder / soc / f"{name}.h").is_file() for name in kernel_names()):
+    if soc in PATHS or all((folder / soc / f"{name}.h").is_file() for name in kernels_in(folder, soc)):
         return soc
-    headers = (folder / "m3" / f"{name}.h" for name in kernel_names())
+    headers = (folder / "m3" / f"{name}.h" for name in kernels_in(folder, "m3"))
     masks = (re.search(r"_VALID_ON (\w+)", read_text(path)) if path.is_file() else None for path in headers)
     return "m3" if all(mask and int(mask[1], 0) >> SOCS.index(soc) & 1 for mask in masks) else "m1"
 

@@ -13,8 +13,8 @@ from amxgen.machine.toolchain import ELF, build_image
 
 OPERATIONS = ("keypair", "enc", "dec")
 BATCHES = ("enc4", "dec4")
-RANDOM_SOURCE = "amxkem_system_random"
-"""The function that hands over `Machine.random`. It calls no other."""
+RANDOM_SOURCE = ("supply", "amxkem_system_random")
+"""The functions that hand over `Machine.random`. They call no other."""
 
 _FAMILIES = {"m1": 0x1B588BB3, "m2": 0xDA33D83D, "m3": 0xFA33415E, "m4": 0x6F5129AC, PORTABLE: 0}
 _ENTRIES = (

@@ -1,7 +1,6 @@
 """The profile of a KEM's operations, as text or JSON."""
 
-import json
-
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.kem_profile import Operation, Profile
 
@@ -21,7 +20,7 @@ def profile_json(profile: Profile) -> str:
     }
     head = {"scheme": profile.scheme, "soc": profile.path, "kernels": profile.kernels}
     basis = {"core_instructions": "counted", "amx_cycles": "modelled"}
-    return json.dumps(head | {"basis": basis, "operations": operations}, indent=2)
+    return document("profile", head | {"basis": basis, "operations": operations})
 
 
 def profile_text(profile: Profile) -> str:

@@ -64,7 +64,7 @@ def _operation(cpu: Cpu, executions: NDArray[np.int64], folder: Path, soc: str |
     functions, calls = Counter[str](), dict[str, int]()
     for symbol, addresses in cpu.image.functions:
         first, stop = ((address - cpu.base) // 4 for address in (addresses.start, addresses.stop))
-        if symbol != kem_machine.RANDOM_SOURCE and (count := int(on_core[first:stop].sum())):
+        if symbol not in kem_machine.RANDOM_SOURCE and (count := int(on_core[first:stop].sum())):
             name = kernels.get(symbol.removesuffix("_raw"), symbol)
             functions[name] += count
             if symbol.endswith("_raw"):  # both entry points pass its second instruction, once
