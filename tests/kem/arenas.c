@@ -7,12 +7,14 @@
 
 enum { THREADS = 8, HELD = IDLE_ARENAS / 4, ROUNDS = 60 };
 
+static atomic_int rounds_begun; /* relaxed, so that it orders nothing that the slots should */
+
 static void *fight(void *number) {
     uint8_t mark = (uint8_t)(uintptr_t)number, *held[HELD];
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < HELD; i++) *(held[i] = amxkem_borrow_arena()) = mark;
         sched_yield();
-        if (mark == 0 && round == ROUNDS / 2) close_slots();
+        if (atomic_fetch_add_explicit(&rounds_begun, 1, memory_order_relaxed) == THREADS * ROUNDS / 2) close_slots();
         for (int i = 0; i < HELD; i++) {
             assert(*held[i] == mark);
             amxkem_return_arena(held[i]);
