@@ -59,8 +59,8 @@ class Machine:
         """One call, on the machine's own buffers. Its randomness is the start of `random`."""
         buffers = {"key": (self.pk, self.sk), "enc": (self.ct, self.ss, self.pk), "dec": (self.ss, self.ct, self.sk)}
         self.cpu.call("supply", self.arena, self.random)
-        arguments = self._scheme, *buffers[operation[:3]]
-        run = self.cpu.call(f"amxkem_{operation}", *arguments, record=record, instruction_limit=_INSTRUCTION_LIMIT)
+        symbol, given = f"amxkem_{operation}", buffers[operation[:3]]
+        run = self.cpu.call(symbol, self._scheme, *given, record=record, instruction_limit=_INSTRUCTION_LIMIT)
         if run.result % 2**32 or self.cpu.amx.on:
             raise CheckError(f"{self.sizes.name}: {operation} {'leaves AMX on' if self.cpu.amx.on else 'fails'}")
         return run
