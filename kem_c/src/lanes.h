@@ -7,6 +7,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read straight from byte strings");
 
+typedef uint8_t u8x16 __attribute__((vector_size(16)));
 typedef uint16_t u16x8 __attribute__((vector_size(16)));
 typedef uint32_t u32x4 __attribute__((vector_size(16)));
 typedef int32_t i32x4 __attribute__((vector_size(16)));
@@ -15,6 +16,16 @@ typedef uint64_t u64x2 __attribute__((vector_size(16)));
 /* Small arrays of vectors stay in registers only if the loops over them are unrolled in their caller. */
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
+
+/* For a loop of a few instructions, of which counting and branching would be a large part. */
+#define FOUR_AT_A_TIME _Pragma("GCC unroll 4")
+
+/* The lanes with these numbers, counting through `a` and then `b`. Clang would build a list of them lane by lane. */
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
+#endif
 
 INLINE u16x8 load8(const uint16_t *from) {
     u16x8 lanes;
