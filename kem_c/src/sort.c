@@ -21,56 +21,91 @@ INLINE void order(i32x4 *low, i32x4 *high) {
 #endif
 }
 
-INLINE i32x4 mirrored(i32x4 x) { return (i32x4){x[3], x[2], x[1], x[0]}; }
+INLINE i32x4 mirrored(i32x4 x) { return SHUFFLE(x, x, 3, 2, 1, 0); }
 
-/* Orders the lanes two apart in each vector, then neighbours. With `mirror`, lane 0 first meets lane 3. */
-INLINE void merge_within(i32x4 *a, i32x4 *b, int mirror) {
-    i32x4 x = *a, y = *b, low = {x[0], x[1], y[0], y[1]};
-    i32x4 high = mirror ? (i32x4){x[3], x[2], y[3], y[2]} : (i32x4){x[2], x[3], y[2], y[3]};
-    order(&low, &high);
-    i32x4 even = {low[0], high[0], low[2], high[2]}, odd = {low[1], high[1], low[3], high[3]};
-    order(&even, &odd);
-    *a = (i32x4){even[0], odd[0], even[1], odd[1]};
-    *b = (i32x4){even[2], odd[2], even[3], odd[3]};
+INLINE void interleave(i32x4 *a, i32x4 *b) {
+    i32x4 x = *a, y = *b;
+    *a = SHUFFLE(x, y, 0, 4, 1, 5);
+    *b = SHUFFLE(x, y, 2, 6, 3, 7);
 }
 
-INLINE void sort_within(i32x4 *a, i32x4 *b) {
-    i32x4 x = *a, y = *b, even = {x[0], x[2], y[0], y[2]}, odd = {x[1], x[3], y[1], y[3]};
-    order(&even, &odd);
-    *a = (i32x4){even[0], odd[0], even[1], odd[1]};
-    *b = (i32x4){even[2], odd[2], even[3], odd[3]};
-    merge_within(a, b, 1);
+/* The last three stages of a merge. Interleaving rotates the three bits of a value's place, so the vectors hold
+ * the values that are four apart, then two, then one, and then all are back where they were. */
+INLINE void finish_pair(i32x4 *a, i32x4 *b) {
+    UNROLLED for (int stage = 0; stage < 3; stage++) order(a, b), interleave(a, b);
 }
 
-/* The last three stages of a merge, on eight values in registers. */
-INLINE void finish_merge(i32x4 *pair) {
-    i32x4 a = pair[0], b = pair[1];
-    order(&a, &b);
-    merge_within(&a, &b, 0);
-    pair[0] = a, pair[1] = b;
+/* The last four. */
+INLINE void finish_pairs(i32x4 *low, i32x4 *high) {
+    i32x4 a = low[0], b = low[1], c = high[0], d = high[1];
+    order(&a, &c), order(&b, &d);
+    finish_pair(&a, &b), finish_pair(&c, &d);
+    low[0] = a, low[1] = b, high[0] = c, high[1] = d;
+}
+
+/* Sorts sixteen values: the columns become runs of one vector, which are merged twice. */
+INLINE void sort_pairs(i32x4 *low, i32x4 *high) {
+    i32x4 a = low[0], b = low[1], c = high[0], d = high[1];
+    order(&a, &b), order(&c, &d), order(&a, &c), order(&b, &d), order(&b, &c);
+    interleave(&a, &c), interleave(&b, &d), interleave(&a, &b), interleave(&c, &d);
+    b = mirrored(b), d = mirrored(d);
+    finish_pair(&a, &b), finish_pair(&c, &d);
+    low[0] = a, low[1] = b, high[0] = mirrored(d), high[1] = mirrored(c);
+    finish_pairs(low, high);
+}
+
+/* The first stage of merging runs of `run` vectors. Each vector of an upper run is left mirrored, which does no harm:
+ * the next stages treat all lanes alike, and the last two sort a vector whichever way round it is. */
+static void mirror_stage(i32x4 *v, size_t count, size_t run) {
+    for (size_t middle = run; middle < count; middle += 2 * run) {
+        i32x4 *low = v + middle, *high = low, *end = v + (middle + run < count ? middle + run : count);
+        for (; high < end; high += 2) {
+            low -= 2;
+            i32x4 a = low[0], b = low[1], c = mirrored(high[0]), d = mirrored(high[1]);
+            order(&b, &c), order(&a, &d);
+            low[0] = a, low[1] = b, high[0] = c, high[1] = d;
+        }
+    }
+}
+
+/* Orders the vectors that are `gap` apart. */
+static void stage(i32x4 *v, size_t count, size_t gap) {
+    for (size_t i = gap; i < count; i = (i + 2) | gap) {
+        i32x4 *high = v + i, *low = high - gap, a = low[0], b = low[1], c = high[0], d = high[1];
+        order(&a, &c), order(&b, &d);
+        low[0] = a, low[1] = b, high[0] = c, high[1] = d;
+    }
+}
+
+/* Those 2·gap apart, then those `gap` apart: in one pass, as far as the padding allows. */
+static void two_stages(i32x4 *v, size_t count, size_t gap) {
+    for (; count >= 4 * gap; count -= 4 * gap, v += 4 * gap)
+        for (i32x4 *at = v; at < v + gap; at += 2) {
+            i32x4 x[4][2];
+            UNROLLED for (size_t i = 0; i < 4; i++) x[i][0] = at[i * gap], x[i][1] = at[i * gap + 1];
+            UNROLLED for (size_t k = 0; k < 2; k++) {
+                order(&x[0][k], &x[2][k]), order(&x[1][k], &x[3][k]);
+                order(&x[0][k], &x[1][k]), order(&x[2][k], &x[3][k]);
+            }
+            UNROLLED for (size_t i = 0; i < 4; i++) at[i * gap] = x[i][0], at[i * gap + 1] = x[i][1];
+        }
+    stage(v, count, 2 * gap);
+    stage(v, count, gap);
 }
 
 void amxkem_sort(i32x4 *v, size_t count) {
-    if (count % 2) v[count++] = (i32x4){INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
-    for (size_t i = 0; i < count; i += 2) {
-        sort_within(&v[i], &v[i + 1]);
-        v[i + 1] = mirrored(v[i + 1]);
-        finish_merge(v + i);
-    }
-    for (size_t run = 2; run < count; run *= 2) {
-        for (size_t middle = run; middle < count; middle += 2 * run)
-            for (size_t i = 0, end = count - middle < run ? count - middle : run; i < end; i++) {
-                i32x4 high = mirrored(v[middle + i]);
-                order(&v[middle - 1 - i], &high);
-                v[middle + i] = mirrored(high);
-            }
-        for (size_t gap = run / 2; gap > 1; gap /= 2)
-            for (size_t i = gap; i < count; i = (i + 2) | gap) {
-                i32x4 a = v[i - gap], b = v[i - gap + 1], c = v[i], d = v[i + 1];
-                order(&a, &c);
-                order(&b, &d);
-                v[i - gap] = a, v[i - gap + 1] = b, v[i] = c, v[i + 1] = d;
-            }
-        for (size_t i = 0; i < count; i += 2) finish_merge(v + i);
+    const i32x4 padding = {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
+    if (count % 2) v[count++] = padding;
+    i32x4 *rest = v + count / 4 * 4; /* a pair, or nothing */
+    for (i32x4 *at = v; at < rest; at += 4) sort_pairs(at, at + 2);
+    if (count % 4) sort_pairs(rest, (i32x4[]){padding, padding});
+
+    for (size_t run = 4; run < count; run *= 2) {
+        size_t gap = run / 2;
+        mirror_stage(v, count, run);
+        for (; gap >= 8; gap /= 4) two_stages(v, count, gap / 2);
+        if (gap == 4) stage(v, count, gap);
+        for (i32x4 *at = v; at < rest; at += 4) finish_pairs(at, at + 2);
+        if (count % 4) finish_pair(rest, rest + 1);
     }
 }
