@@ -34,15 +34,18 @@ static struct saber prepare(struct job *job, const struct scheme *scheme) {
     return saber;
 }
 
-/* From μ bits to the weight of their low half less the weight of their high half. */
+/* Of lanes that are not all ones. */
+INLINE u16x8 count_ones(u16x8 x) {
+    u16x8 by_pair = x - (x >> 1 & 0x5555);
+    u16x8 by_nibble = (by_pair & 0x3333) + (by_pair >> 2 & 0x3333);
+    return by_nibble * 0x1111 >> 12;
+}
+
+/* From μ bits to the weight of their low half less the weight of their high half, which is μ/2 less its zeros. */
 static void to_binomial(uint16_t *values, size_t count, unsigned mu) {
-    unsigned half = mu / 2;
-    uint16_t lowest_bits = (uint16_t)(1 | 1 << half), low_half = (uint16_t)((1 << half) - 1);
-    for (size_t i = 0; i < count; i += 8) {
-        u16x8 bits = load8(values + i), weights = splat8(0);
-        for (unsigned k = 0; k < half; k++, bits >>= 1) weights += bits & lowest_bits;
-        store8(values + i, (weights & low_half) - (weights >> half));
-    }
+    uint16_t half = (uint16_t)(mu / 2), high_half = (uint16_t)(((1 << half) - 1) << half);
+    FOUR_AT_A_TIME for (size_t i = 0; i < count; i += 8)
+        store8(values + i, count_ones(load8(values + i) ^ high_half) - half);
 }
 
 /* A and s, from one two-way SHAKE for as long as both need it. */
