@@ -13,14 +13,18 @@ static uint32_t substitute_word(uint32_t word) {
 
 static void store_round_key(u32x4 *to, u32x4 key) { *to = key; }
 
+INLINE void full_round(u32x4 x[AT_ONCE], u32x4 key) {
+    UNROLLED for (int i = 0; i < AT_ONCE; i++) x[i] = (u32x4)vaesmcq_u8(vaeseq_u8((uint8x16_t)x[i], (uint8x16_t)key));
+}
+
+/* The last ten rounds, which are all of AES-128, are unrolled so that their keys stay in registers. */
 INLINE void encrypt_blocks(const struct aes *aes, u32x4 x[AT_ONCE]) {
-    int last = aes->rounds - 1;
-    for (int round = 0; round < last; round++) {
-        uint8x16_t key = (uint8x16_t)aes->round_keys[round][0];
-        UNROLLED for (int i = 0; i < AT_ONCE; i++) x[i] = (u32x4)vaesmcq_u8(vaeseq_u8((uint8x16_t)x[i], key));
-    }
+    int extra = aes->rounds - 10;
+    for (int round = 0; round < extra; round++) full_round(x, aes->round_keys[round][0]);
+    const u32x4(*keys)[1] = aes->round_keys + extra;
+    UNROLLED for (int round = 0; round < 9; round++) full_round(x, keys[round][0]);
     UNROLLED for (int i = 0; i < AT_ONCE; i++)
-        x[i] = (u32x4)vaeseq_u8((uint8x16_t)x[i], (uint8x16_t)aes->round_keys[last][0]) ^ aes->round_keys[last + 1][0];
+        x[i] = (u32x4)vaeseq_u8((uint8x16_t)x[i], (uint8x16_t)keys[9][0]) ^ keys[10][0];
 }
 
 #else
@@ -72,12 +76,20 @@ void amxkem_aes_start(struct aes *aes, const uint8_t *key, size_t key_bytes) {
         store_round_key(aes->round_keys[r], (u32x4){w[4 * r], w[4 * r + 1], w[4 * r + 2], w[4 * r + 3]});
 }
 
-void amxkem_aes_counters(const struct aes *aes, void *out, size_t blocks, u32x4 first, u32x4 step) {
-    for (size_t done = 0; done < blocks; done += AT_ONCE) {
+static void encrypt_batches(const struct aes *restrict aes, uint8_t *out, size_t batches, u32x4 first, u32x4 step) {
+    for (; batches > 0; batches--) {
         u32x4 x[AT_ONCE];
         UNROLLED for (int i = 0; i < AT_ONCE; i++, first += step) x[i] = first;
         encrypt_blocks(aes, x);
-        UNROLLED for (size_t i = 0; i < AT_ONCE; i++)
-            if (done + i < blocks) memcpy((uint8_t *)out + 16 * (done + i), &x[i], 16);
+        UNROLLED for (int i = 0; i < AT_ONCE; i++, out += 16) memcpy(out, &x[i], 16);
     }
+}
+
+void amxkem_aes_counters(const struct aes *aes, void *out, size_t blocks, u32x4 first, u32x4 step) {
+    size_t left = blocks % AT_ONCE, whole = blocks - left;
+    encrypt_batches(aes, out, whole / AT_ONCE, first, step);
+    if (left == 0) return;
+    uint8_t last[16 * AT_ONCE];
+    encrypt_batches(aes, last, 1, first + step * (uint32_t)whole, step);
+    memcpy((uint8_t *)out + 16 * whole, last, 16 * left);
 }
