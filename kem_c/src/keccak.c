@@ -83,10 +83,14 @@ static void copy_out(struct sponge *sponge, int way, uint8_t *out, size_t bytes)
 
 /* Nearly all of FrodoKEM's A goes this way. */
 static void copy_out_shake128_blocks(const u64x2 *state, uint8_t *first, uint8_t *second) {
-    UNROLLED for (size_t i = 0; i < SHAKE128_RATE / 8; i++) {
-        memcpy(first + 8 * i, &state[i], 8);
-        memcpy(second + 8 * i, (const uint8_t *)&state[i] + 8, 8);
+    enum { LAST = SHAKE128_RATE / 8 - 1 };
+    UNROLLED for (size_t i = 0; i < LAST; i += 2) {
+        u64x2 of_first = SHUFFLE(state[i], state[i + 1], 0, 2), of_second = SHUFFLE(state[i], state[i + 1], 1, 3);
+        memcpy(first + 8 * i, &of_first, 16);
+        memcpy(second + 8 * i, &of_second, 16);
     }
+    memcpy(first + 8 * LAST, &state[LAST], 8);
+    memcpy(second + 8 * LAST, (const uint8_t *)&state[LAST] + 8, 8);
 }
 
 static size_t bytes_this_block(const struct sponge *sponge, size_t wanted) {
