@@ -40,6 +40,11 @@ INLINE u16x8 splat8(uint16_t x) { return (u16x8){x, x, x, x, x, x, x, x}; }
 /* One NEON multiply-accumulate, `mla`, on AArch64. */
 INLINE u16x8 multiply_add8(u16x8 sum, u16x8 a, u16x8 b) { return sum + a * b; }
 
+/* a = factor·a, on n values and up to seven more. */
+static inline void scale(uint16_t *a, uint16_t factor, size_t n) {
+    FOUR_AT_A_TIME for (size_t i = 0; i < n; i += 8) store8(a + i, load8(a + i) * factor);
+}
+
 INLINE uint16_t sum8(u16x8 x) { return (uint16_t)(x[0] + x[1] + x[2] + x[3] + x[4] + x[5] + x[6] + x[7]); }
 
 #endif

@@ -32,12 +32,10 @@ static void multiply(const struct ntru *ntru, uint16_t *c, const uint16_t *a, co
 }
 
 /* a = factor·a + b_factor·b */
-static void combine(uint16_t *a, int factor, const uint16_t *b, int b_factor, size_t n) {
-    for (size_t i = 0; i < n; i += 8)
+INLINE void combine(uint16_t *a, int factor, const uint16_t *b, int b_factor, size_t n) {
+    FOUR_AT_A_TIME for (size_t i = 0; i < n; i += 8)
         store8(a + i, load8(a + i) * (uint16_t)factor + load8(b + i) * (uint16_t)b_factor);
 }
-
-static void scale(uint16_t *a, int factor, size_t n) { combine(a, factor, a, 0, n); }
 
 static void reduce_mod_phi(uint16_t *a, size_t n) {
     uint16_t last = a[n - 1];
@@ -46,19 +44,37 @@ static void reduce_mod_phi(uint16_t *a, size_t n) {
 
 /* In place; the last coefficient is zero on entry. */
 static void times_x_minus_1(uint16_t *a, size_t n) {
-    for (size_t i = n - 1; i > 0; i--) a[i] = (uint16_t)(a[i - 1] - a[i]);
+    for (; n > 8; n -= 8) store8(a + n - 8, load8(a + n - 9) - load8(a + n - 8));
+    while (--n) a[n] = (uint16_t)(a[n - 1] - a[n]);
     a[0] = (uint16_t)-a[0];
+}
+
+static uint16_t sum_of(const uint16_t *a, size_t count) {
+    u16x8 sums = splat8(0);
+    for (; count >= 8; count -= 8) sums += load8(a + count - 8);
+    uint16_t sum = sum8(sums);
+    while (count--) sum += a[count];
+    return sum;
+}
+
+/* In place: a[i] becomes a[0] + ... + a[i]. */
+static void to_running_sums(uint16_t *a, size_t n) {
+    u16x8 zero = splat8(0), before = zero;
+    for (size_t i = 0; i < n; i += 8) {
+        u16x8 x = load8(a + i);
+        x += SHUFFLE(zero, x, 7, 8, 9, 10, 11, 12, 13, 14);
+        x += SHUFFLE(zero, x, 6, 7, 8, 9, 10, 11, 12, 13);
+        x += SHUFFLE(zero, x, 4, 5, 6, 7, 8, 9, 10, 11);
+        store8(a + i, before + x);
+        before += splat8(x[7]);
+    }
 }
 
 /* Public keys and ciphertexts leave out their last coefficient, since the coefficients sum to zero. */
 static void unpack_sum_zero(const struct ntru *ntru, uint16_t *a, const uint8_t *in) {
-    size_t n = ntru->p.n, i = 0;
-    u16x8 sums = splat8(0);
+    size_t n = ntru->p.n;
     amxkem_unpack(a, in, n - 1, ntru->p.q_bits);
-    for (; i + 8 < n; i += 8) sums += load8(a + i);
-    uint16_t sum = sum8(sums);
-    for (; i < n - 1; i++) sum += a[i];
-    a[n - 1] = (uint16_t)-sum;
+    a[n - 1] = (uint16_t)-sum_of(a, n - 1);
 }
 
 /* Trits to the specification's Lift(m), in place. For HRSS that is (x − 1)·S3(m / (x − 1)). */
@@ -66,12 +82,9 @@ static void lift(const struct ntru *ntru, uint16_t *m) {
     size_t n = ntru->p.n;
     if (ntru->p.is_hrss) {
         /* As n ≡ 2 (mod 3), m + m(1)·Φₙ has the root 1, and the quotient's coefficients are minus its running sums. */
-        uint32_t at_one = 0, running = 0;
-        for (size_t i = 0; i < n; i++) at_one += m[i];
-        for (size_t i = 0, thirds = 1; i < n; i++, thirds = thirds == 2 ? 0 : thirds + 1) {
-            running += m[i];
-            m[i] = (uint16_t)(2 * (running + thirds * at_one));
-        }
+        uint16_t at_one = one_mod3(sum_of(m, n));
+        for (size_t i = 0; i < n; i += 8) store8(m + i, 2 * (load8(m + i) + at_one));
+        to_running_sums(m, n);
         amxkem_reduce_to_trits(m, n);
     }
     amxkem_trits_to_signed(m, m, n);

@@ -44,11 +44,12 @@ static void conjugate_values(uint16_t *out, uint16_t *a, size_t n, size_t t) { c
 
 static void conjugate_trits(int8_t *out, int8_t *a, size_t n, size_t t) { conjugate(out, a, sizeof *a, n, t); }
 
-/* For x < 8190. The factor is a little over 2¹⁶/3, so the product's top two bits are the remainder. */
-INLINE uint16_t mod3(uint16_t x) { return (uint16_t)(x * 21846) >> 14; }
-
-static void reduce_to_bytes(int8_t *restrict trits, const uint16_t *restrict a, size_t n) {
-    for (size_t i = 0; i < (n + 31) / 32 * 32; i++) trits[i] = (int8_t)mod3(a[i]);
+static void reduce_to_bytes(int8_t *trits, const uint16_t *a, size_t n) {
+    FOUR_AT_A_TIME for (size_t i = 0; i < n; i += 16) {
+        u8x16 low = (u8x16)mod3(load8(a + i)), high = (u8x16)mod3(load8(a + i + 8));
+        u8x16 bytes = SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+        memcpy(trits + i, &bytes, sizeof bytes);
+    }
 }
 
 /* The partial products of one inversion, each with room for two periods. */
@@ -105,10 +106,6 @@ static struct ends ends_of_product(const uint16_t *a, const uint16_t *b, size_t 
     return (struct ends){(uint16_t)((uint32_t)a[0] * b[0] + dot_reversed(a + 1, b + 1, n - 1)), dot_reversed(a, b, n)};
 }
 
-static void scale(uint16_t *a, uint16_t factor, size_t n) {
-    for (size_t i = 0; i < n; i += 8) store8(a + i, load8(a + i) * factor);
-}
-
 static void finish_mod_q(uint16_t *inverse, const uint16_t *a, uint16_t *last_partial, size_t n) {
     conjugate_values(inverse, last_partial, n, 2);
     struct ends ends = ends_of_product(a, inverse, n);
@@ -121,7 +118,7 @@ static void finish_mod_3(uint16_t *inverse, const uint16_t *f, uint16_t *last_pa
     conjugate_values(inverse, last_partial, n, 2);
     amxkem_reduce_to_trits(inverse, n);
     struct ends ends = ends_of_product(f, inverse, n);
-    scale(inverse, mod3((uint16_t)(mod3(ends.first) + 2 * mod3(ends.last))), n); /* ±1 is its own reciprocal */
+    scale(inverse, one_mod3((uint16_t)(ends.first + 2 * one_mod3(ends.last))), n); /* ±1 is its own reciprocal */
 }
 
 void amxkem_invert_by_norm(struct job *job, struct ntru_parameters p, void *scratch, uint16_t *a_inverse,

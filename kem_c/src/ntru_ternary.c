@@ -4,9 +4,6 @@
 #include "secret.h"
 #include "sort.h"
 
-/* For x < 2¹³. The product wraps to the fractional part of x/3, a little over 0, 1/3 or 2/3, in 16 bits. */
-INLINE u16x8 mod3(u16x8 x) { return x * 0x5556 >> 14; }
-
 INLINE u16x8 to_signed(u16x8 trits) { return trits - (trits >> 1) * 3; }
 
 INLINE uint64_t load_word(const void *from) {
@@ -25,7 +22,7 @@ INLINE u16x8 widened(const uint8_t *from) {
 void amxkem_sample_trits(uint16_t *trits, const uint8_t *random, size_t n) {
     size_t whole = (n - 1) / 8 * 8;
     FOUR_AT_A_TIME for (size_t i = 0; i < whole; i += 8) store8(trits + i, mod3(widened(random + i)));
-    for (size_t i = whole; i < n - 1; i++) trits[i] = mod3(splat8(random[i]))[0];
+    for (size_t i = whole; i < n - 1; i++) trits[i] = one_mod3(random[i]);
     store8(trits + n - 1, splat8(0));
 }
 

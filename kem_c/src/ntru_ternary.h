@@ -12,6 +12,11 @@
 static inline size_t packed_trit_bytes(size_t n) { return (n - 1 + 4) / 5; }
 static inline size_t fixed_weight_bytes(size_t n) { return packed_bytes(n - 1, 30); }
 
+/* For x < 2¹³. The product wraps to the fractional part of x/3, a little over 0, 1/3 or 2/3, in 16 bits. */
+INLINE u16x8 mod3(u16x8 x) { return x * 0x5556 >> 14; }
+
+INLINE uint16_t one_mod3(uint16_t x) { return mod3(splat8(x))[0]; }
+
 /* The specification's Ternary and Ternary_Plus, from n − 1 bytes. They give trits. */
 void amxkem_sample_trits(uint16_t *trits, const uint8_t *random, size_t n);
 void amxkem_sample_correlated_trits(uint16_t *trits, const uint8_t *random, size_t n);
