@@ -30,7 +30,9 @@ $(shell mkdir -p $(BUILD); rm -f $(LINK); folder=$(QUOTED); \
 # Each as soc/name.
 KERNELS := $(sort $(shell cd $(LINK) 2>/dev/null && ls */*.S | sed -n 's|^\([A-Za-z0-9_]*/[A-Za-z0-9_]*\)\.S$$|\1|p'))
 KEM_KERNELS := $(filter-out ntru_mul_trits_%,$(shell cat $(KEM)/kernels.txt))
-if_complete = $(if $(filter-out $(KERNELS),$(addprefix $(1)/,$(KEM_KERNELS))),,$(2))
+# The library does without the kernels for trits, unless it finds their headers.
+needed = $(addprefix $(1)/,$(KEM_KERNELS)) $(patsubst $(LINK)/%.h,%,$(wildcard $(LINK)/$(1)/ntru_mul_trits_*.h))
+if_complete = $(if $(filter-out $(KERNELS),$(call needed,$(1))),,$(2))
 KEM_PATHS := $(foreach n,1 2 3 4,$(call if_complete,m$(n),-DAMXKEM_WITH_M$(n)))
 
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(OTHER_SYSTEM),$(wildcard *.c))) $(BUILD)/emulator.o \

@@ -1,6 +1,6 @@
 # Builds the static library amxkem, its example and its known-answer program.
 cmake_minimum_required(VERSION 3.16)
-project(amxkem VERSION 0.1.0 DESCRIPTION "NTRU, Saber and FrodoKEM on Apple's AMX coprocessor" LANGUAGES C)
+project(amxkem VERSION 0.1.0 DESCRIPTION "NTRU, Saber and FrodoKEM on Apple's AMX coprocessor" LANGUAGES C ASM)
 
 option(AMXKEM_AMX "Build the generated kernels into the arm64 code" ${APPLE})
 set(AMXKEM_GENERATED "${PROJECT_SOURCE_DIR}/../generated" CACHE PATH "A folder written by amxgen generate")
@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra)
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wall> $<$<COMPILE_LANGUAGE:C>:-Wextra>)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
 add_library(amxkem STATIC ${sources})
@@ -23,6 +23,8 @@ target_link_libraries(amxkem PRIVATE Threads::Threads)
 
 if(AMXKEM_AMX)
   include(cmake/kernels.cmake)
+elseif(APPLE)
+  message(STATUS "amxkem: AMXKEM_AMX is OFF, so only the portable path is built. -DAMXKEM_AMX=ON adds the kernels")
 endif()
 
 add_executable(amxkem_example programs/example.c)

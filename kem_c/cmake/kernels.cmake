@@ -9,13 +9,18 @@ target_include_directories(amxkem PRIVATE "${AMXKEM_GENERATED}")
 # Only so that the build is configured again when the folder gains or loses a kernel.
 file(GLOB watched CONFIGURE_DEPENDS "${AMXKEM_GENERATED}/m[1-4]/*.S")
 
+# An -arch among the C flags holds for the kernels too.
+string(REGEX MATCHALL "-arch +[A-Za-z0-9_]+" architectures "${CMAKE_C_FLAGS}")
+list(JOIN architectures " " architectures)
+
 foreach(soc m1 m2 m3 m4)
   set(present "")
   set(missing "")
   foreach(kernel IN LISTS kernels)
     if(EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
       list(APPEND present ${kernel})
-    elseif(NOT kernel MATCHES "^ntru_mul_trits_") # the library can do without these
+    # The library does without the kernels for trits, unless it finds their headers.
+    elseif(NOT kernel MATCHES "^ntru_mul_trits_" OR EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.h")
       set(missing "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
     endif()
   endforeach()
@@ -33,7 +38,6 @@ foreach(soc m1 m2 m3 m4)
     set(wrapper "${PROJECT_BINARY_DIR}/kernels/${kernel}_${soc}.S")
     configure_file(cmake/kernel.S.in "${wrapper}" @ONLY)
     target_sources(amxkem PRIVATE "${wrapper}")
-    # By the C compiler and with its flags, so that an -arch in CMAKE_C_FLAGS holds for the kernels too.
-    set_source_files_properties("${wrapper}" PROPERTIES LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
+    set_source_files_properties("${wrapper}" PROPERTIES COMPILE_FLAGS "${architectures}")
   endforeach()
 endforeach()

@@ -30,7 +30,7 @@ def test_it_is_proved(name, soc):
     certificate = audit_output(find_kernel(name), Output(SHIPPED / soc, name))
     assert certificate.status is Status.PROVED, "\n".join(map(str, certificate.findings.values()))
     method = "all 65,536 values" if "sample" in name else "degree 1" if "transpose" in name else "degree 2"
-    method = "intervals and congruences" if name in MODULAR else method
+    method = "intervals and congruences" if name in MODULAR or "trits" in name else method
     assert method in certificate.findings[Check.CORRECTNESS].detail
     assert (len(certificate.machine_code), len(certificate.traces)) == (4, 1)
 

@@ -215,8 +215,8 @@ def compile_one(folder, source, architecture):
 
 
 @pytest.mark.parametrize("architectures", [["arm64"], ["arm64e", "x86_64"]], ids=" ".join)
-def test_an_arch_among_the_c_flags_holds_for_the_kernels_too(for_a_mac, tmp_path, architectures):
-    for_a_mac(CMAKE_C_FLAGS=" -arch ".join([STRICT, *architectures]))
+def test_of_the_c_flags_only_an_arch_holds_for_the_kernels_too(for_a_mac, tmp_path, architectures):
+    for_a_mac(CMAKE_C_FLAGS=" -arch ".join(["-include stdint.h", *architectures]))  # which is not assembly
     for one in architectures:
         table, kernel = (compile_one(tmp_path / "build", source, one) for source in ("kernels.c", "ntru_mul_509_m1.S"))
         expected = (set(), set()) if one == "x86_64" else (KERNELS, {"_amx_ntru_mul_509_m1"})
@@ -232,7 +232,7 @@ def test_a_build_for_intel_alone_needs_no_generated_folder(for_a_mac, tmp_path):
 
 
 def test_amx_can_be_turned_off_for_arm64(for_a_mac, tmp_path):
-    for_a_mac(CMAKE_OSX_ARCHITECTURES="arm64", AMXKEM_AMX="OFF")
+    assert "only the portable path" in for_a_mac(CMAKE_OSX_ARCHITECTURES="arm64", AMXKEM_AMX="OFF")
     assert kernels_in(compile_one(tmp_path / "build", "kernels.c", "arm64")) == set()
     assert [name for name in compile_commands(tmp_path / "build") if name.endswith(".S")] == []
 
@@ -251,3 +251,6 @@ def test_a_soc_joins_once_its_required_kernels_are_generated(for_a_mac, tmp_path
     commands, socs = compile_commands(folder), ["m1", "m2", "m3"]
     assert [flag[-2:].lower() for flag in commands["kernels.c"] if "AMXKEM_WITH" in flag] == socs
     assert {name for name in commands if name.endswith(".S")} == {f"{one}_{soc}.S" for one in required for soc in socs}
+
+    (generated / "m3/ntru_mul_trits_509.h").touch()
+    assert "ntru_mul_trits_509.S is missing" in " ".join(for_a_mac(AMXKEM_GENERATED=generated).split())

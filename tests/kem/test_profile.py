@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from functools import cache
 from itertools import groupby
@@ -12,7 +13,7 @@ from kat import KEYPAIR_INSTRUCTIONS, KEYPAIR_PRODUCTS
 
 from amxgen.codegen.outputs import SHIPPED
 from amxgen.codegen.record import SUFFIX, read_record
-from amxgen.errors import CheckError
+from amxgen.errors import CheckError, InputError
 from amxgen.machine import kem_library, kem_machine
 from amxgen.machine.kem_library import find_scheme
 from amxgen.report.kem_profile import profile_json, profile_text
@@ -96,3 +97,15 @@ def test_a_wrong_kernel_gets_no_profile(tmp_path, monkeypatch):
     monkeypatch.setattr(kem_library, "kernel_sources", lambda *_: damaged)
     with pytest.raises(CheckError, match="ntruhps2048509"):
         profile(SMALLEST, "m1", SHIPPED)
+
+
+@pytest.mark.parametrize("fault", ["another kernel's record", "other code"])
+def test_a_record_that_is_not_of_the_code_is_refused(tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(kem_machine, "build", lambda *_, built=image("m1"): built)
+    (folder := tmp_path / "m1").mkdir()
+    for path in (SHIPPED / "m1").glob("ntru_mul*_509.*"):
+        shutil.copy(path, folder)
+    suffix = ".S" if fault == "other code" else SUFFIX
+    shutil.copy(SHIPPED / "m3" / f"ntru_mul_509{suffix}", folder)
+    with pytest.raises(InputError, match=r"ntru_mul_509.schedule.json: not the record of ntru_mul_509.S"):
+        profile(SMALLEST, "m1", tmp_path)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.codegen.record import SUFFIX, read_record
-from amxgen.errors import CheckError
+from amxgen.errors import CheckError, InputError
+from amxgen.files import read_text
 from amxgen.machine import Cpu, kem_library, kem_machine
 from amxgen.machine.kem_library import PORTABLE, Scheme
 from amxgen.selftest.known_answers import judge
@@ -69,5 +70,15 @@ def _operation(cpu: Cpu, executions: NDArray[np.int64], folder: Path, soc: str |
             functions[name] += count
             if symbol.endswith("_raw"):  # both entry points pass its second instruction, once
                 calls[name] = int(executions[first + 1])
-    cycles = sum(n * read_record(folder / str(soc) / f"{name}{SUFFIX}").figures.cycles for name, n in calls.items())
+    cycles = sum(count * _cycles(folder, str(soc), name) for name, count in calls.items())
     return Operation(dict(functions.most_common()), int(executions[is_amx].sum()), calls, round(cycles))
+
+
+def _cycles(folder: Path, soc: str, name: str) -> float:
+    """From the kernel's record, which must be the one that the head of its assembly quotes."""
+    path, assembly = folder / soc / f"{name}{SUFFIX}", folder / soc / f"{name}.S"
+    record = read_record(path)
+    quoted = f"Work {record.figures.work}; {record.figures.cycles:.0f} cycles a call"
+    if (record.kernel, record.soc) != (name, soc) or quoted not in read_text(assembly):
+        raise InputError(f"{path}: not the record of {assembly.name}; run `amxgen generate {name} --soc {soc}`")
+    return record.figures.cycles
