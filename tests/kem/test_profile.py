@@ -101,7 +101,8 @@ def test_a_wrong_kernel_gets_no_profile(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("fault", ["another kernel's record", "other code"])
 def test_a_record_that_is_not_of_the_code_is_refused(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr(kem_machine, "build", lambda *_, built=image("m1"): built)
+    built = image("m1")
+    monkeypatch.setattr(kem_machine, "build", lambda *_: built)
     (folder := tmp_path / "m1").mkdir()
     for path in (SHIPPED / "m1").glob("ntru_mul*_509.*"):
         shutil.copy(path, folder)
