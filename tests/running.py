@@ -5,6 +5,7 @@ import numpy as np
 from amxgen.dsl import kernel
 from amxgen.ir.definedness import check_definedness
 from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.trials import random_contents
 
 
 def definition(body, formula, out, *inputs, inout=False):
@@ -23,7 +24,7 @@ def check_variant(variant):
     """No output rests on unwritten memory, every claim holds, and the result is the specification's."""
     check_definedness(variant)
     random = np.random.default_rng(0)
-    inputs = {one.name: random.integers(0, 1 << 16, one.shape, np.uint16) for one in variant.inputs}
+    inputs = {one.name: random_contents(one, random) for one in variant.inputs}
     run = interpret(variant, inputs)
     assert run.false_claim is None, variant.choices
     assert first_difference(variant, run.outputs, variant.expected(inputs)) is None, variant.choices
