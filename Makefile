@@ -6,7 +6,7 @@ ENVIRONMENT := .venv/.synced
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
-.PHONY: demo env test check lint audit harness-tables
+.PHONY: demo env test browsers check lint audit harness-tables
 
 demo: env
 	$(BIN)/amxgen generate saber_matvec_2 --no-cache
@@ -24,7 +24,11 @@ $(ENVIRONMENT): pyproject.toml uv.lock | $(UV)
 # The tests start hundreds of Python processes, and where bytecode is not kept each would compile the package again.
 test: env
 	$(BIN)/python -m compileall -q src/amxgen src/amxgen/*/
-	$(PYTEST) -m "not catalogue"
+	$(PYTEST) -m "not catalogue and not browsers"
+
+# The report's page in Firefox and WebKit. `make test` tries it in Chromium.
+browsers: env
+	$(PYTEST) -m browsers
 
 check: env
 	$(BIN)/amxgen generate --check
