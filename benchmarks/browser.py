@@ -4,6 +4,7 @@ Each driver's path is given to Selenium, which would otherwise look for one on t
 """
 
 import json
+import math
 import os
 import re
 import shutil
@@ -17,7 +18,6 @@ from typing import Any
 
 from selenium import webdriver
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
-from selenium.webdriver.common.actions.pointer_actions import PointerActions
 from selenium.webdriver.common.keys import Keys
 
 _PROGRAMS = {
@@ -32,8 +32,13 @@ _CHROMIUM_FLAGS = (
     "--disable-smooth-scrolling",
 )
 # geckodriver turns off updates and telemetry. Whatever is left cannot look up a name.
-_FIREFOX_PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "general.smoothScroll": False}
+_FIREFOX_PREFERENCES: dict[str, Any] = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "general.smoothScroll": False,
+}
 _PATIENCE = 120  # seconds
+_DOUBLE_CLICK_SECONDS, _DOUBLE_CLICK_PIXELS = 0.45, 10  # a little more than GTK's
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now()))))"
 _WATCH = """() => {
   if (window.tabErrors) return;
@@ -71,6 +76,7 @@ Point = tuple[float, float]
 class Tab:
     def __init__(self, driver: webdriver.Remote, set_viewport: Callable[[int, int], object]) -> None:
         self.driver, self._set_viewport = driver, set_viewport
+        self._last_press: tuple[Point, float] = (0, 0), -math.inf
         driver.set_script_timeout(_PATIENCE)
 
     def open(self, page: Path, fragment: str = "", *, width: int = 1280, height: int = 800) -> float:
@@ -99,31 +105,41 @@ class Tab:
         return float(self.evaluate(_TWO_FRAMES))
 
     @contextmanager
-    def _input(self) -> Iterator[ActionBuilder]:
+    def _input(self) -> Iterator[Any]:
         actions = ActionBuilder(self.driver, duration=0)
         yield actions
         actions.perform()
         self.settle()
 
     @contextmanager
-    def _pointer_at(self, x: float, y: float) -> Iterator[PointerActions]:
+    def _pointer_at(self, x: float, y: float) -> Iterator[Any]:
         with self._input() as actions:
             yield actions.pointer_action.move_to_location(round(x), round(y))
+
+    @contextmanager
+    def _pressing_at(self, x: float, y: float) -> Iterator[Any]:
+        """WebKit would count this press and a recent one nearby as a double click, so there it waits."""
+        where, when = self._last_press
+        if isinstance(self.driver, webdriver.WebKitGTK) and math.dist(where, (x, y)) < _DOUBLE_CLICK_PIXELS:
+            time.sleep(max(0, when + _DOUBLE_CLICK_SECONDS - time.monotonic()))
+        with self._pointer_at(x, y) as pointer:
+            yield pointer
+        self._last_press = (x, y), time.monotonic()
 
     def hover(self, x: float, y: float) -> None:
         with self._pointer_at(x, y):
             pass
 
     def click(self, x: float, y: float) -> None:
-        with self._pointer_at(x, y) as pointer:
+        with self._pressing_at(x, y) as pointer:
             pointer.click()
 
     def double_click(self, x: float, y: float) -> None:
-        with self._pointer_at(x, y) as pointer:
+        with self._pressing_at(x, y) as pointer:
             pointer.double_click()
 
     def drag(self, start: Point, end: Point) -> None:
-        with self._pointer_at(*start) as pointer:
+        with self._pressing_at(*start) as pointer:
             pointer.pointer_down()
             pointer.move_to_location(round((start[0] + end[0]) / 2), round((start[1] + end[1]) / 2))
             pointer.move_to_location(round(end[0]), round(end[1]))
@@ -189,12 +205,14 @@ def _firefox(stack: ExitStack, environment: dict[str, str], density: int, scheme
     options = webdriver.FirefoxOptions()
     options.binary_location, options.enable_bidi = binary, True
     options.add_argument("--headless")
-    look = {"layout.css.devPixelsPerPx": str(density), "ui.systemUsesDarkTheme": int(scheme == "dark")}
+    look: dict[str, Any] = {"layout.css.devPixelsPerPx": str(density), "ui.systemUsesDarkTheme": int(scheme == "dark")}
     for name, value in (_FIREFOX_PREFERENCES | look).items():
         options.set_preference(name, value)
     service = webdriver.FirefoxService(driver_path, env=environment)
     driver = stack.enter_context(webdriver.Firefox(options, service))
-    driver.command_executor.client_config.websocket_interval = 0.005
+    stack.callback(driver.close)  # or Selenium waits ten seconds for its WebSocket to close
+    assert not isinstance(driver.command_executor, str)
+    driver.command_executor.client_config.websocket_interval = 0.005  # seconds between looks for an answer
     driver.script.add_preload_script(_WATCH)
     context = driver.current_window_handle
 
@@ -217,11 +235,15 @@ def _webkit(stack: ExitStack, environment: dict[str, str], density: int, scheme:
     environment |= {
         "DISPLAY": f":{int(display.stdout.readline())}",
         "GDK_BACKEND": "x11",
+        "WEBKIT_DISABLE_COMPOSITING_MODE": "1",  # it is slow without a GPU
         "GDK_SCALE": str(density),
         "GTK_THEME": f"Adwaita:{scheme}",
     }
+    options = webdriver.WebKitGTKOptions()
+    for flag in "--automation", "--enable-smooth-scrolling=false":
+        options.add_argument(flag)
     service = webdriver.WebKitGTKService(driver_path, env=environment)
-    driver = stack.enter_context(webdriver.WebKitGTK(service=service))
+    driver = stack.enter_context(webdriver.WebKitGTK(options, service))
     toolbar = driver.execute_script("return outerHeight - innerHeight")
     return Tab(driver, lambda width, height: driver.set_window_size(width, height + toolbar))
 
