@@ -6,7 +6,7 @@ from math import gcd
 from typing import Generic, NamedTuple
 
 from amxgen.codegen.tree import T
-from amxgen.ir.affine import Affine, Terms
+from amxgen.ir.affine import Affine, Index, Terms
 from amxgen.ir.storage import VECTOR_BYTES
 
 
@@ -23,6 +23,11 @@ class Span(NamedTuple):
         low, high = max(distance.low, 1 - self.size), min(distance.high, other.size - 1)
         stride = gcd(*(step for _, step in distance.terms)) or 1
         return self.base == other.base and low + (distance.constant - low) % stride <= high
+
+    def on_any_later_trip(self, index: Index) -> "Span":
+        """The same access one or more trips later. A new index stands for the unknown number of trips."""
+        later = Affine.of(index) + Affine.of(Index(-1, index.trips - 1)) + 1
+        return self._replace(start=self.start.substitute({index: later}))
 
 
 class SpanMap(Generic[T]):

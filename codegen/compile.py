@@ -20,8 +20,9 @@ from amxgen.codegen.schedule.order import Order, order_steps
 from amxgen.codegen.schedule.pipelining import Staged, modulo_schedule, pipelined
 from amxgen.codegen.schedule.xy_registers import SpillSlots, allocate_xy, instruction
 from amxgen.codegen.schedule.z_rows import Room, ZExhaustedError, allocate_z
+from amxgen.codegen.select.layout import Layout
 from amxgen.codegen.select.statements import select
-from amxgen.codegen.select.steps import Layout, Step
+from amxgen.codegen.select.steps import Step
 from amxgen.codegen.select.values import Style
 from amxgen.codegen.select.views import UnrollingNeededError
 from amxgen.codegen.tree import Loop, Tree, items, joined, loops, map_innermost, map_runs

@@ -6,7 +6,7 @@ from pathlib import Path
 import amxgen
 from amxgen.codegen.record import SUFFIX, Record, read_record
 from amxgen.errors import InputError, unknown_name
-from amxgen.models.file import BY_SOC, soc_names
+from amxgen.models.socs import BY_SOC, soc_names
 
 SHIPPED = Path(amxgen.__file__).parent / "generated"
 DEFAULT_FOLDER = Path("generated")
@@ -40,6 +40,11 @@ def generated_folder(given: Path | None) -> Path:
     if not given.is_dir():
         raise InputError(f"{given}: no such folder")
     return given
+
+
+def check_output_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: this is a file, and the output needs a folder")
 
 
 def outputs_in(directory: Path, socs: str | None = None) -> list[Output]:

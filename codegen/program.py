@@ -19,6 +19,7 @@ SCRATCH, CONSTANTS = "scratch", "$constants"
 
 # Registers are numbered X0-7, Y0-7, Z0-63 in one row, and a set of them is an integer with a bit for each.
 X, Y, Z = 0, 8, 16
+XY = (1 << Z) - 1  # the set of all the registers of X and Y
 RING = 8
 REGISTER_COUNT = 80
 
@@ -100,6 +101,11 @@ class Instr:
             operand += distance * slot.unit
             slots[position] = slot._replace(registers=tuple(following(one, distance) for one in slot.registers))
         return replace(self, operand=operand, slots=tuple(slots))
+
+
+def file_of(register: int) -> int:
+    """X, Y or Z, whichever holds the register."""
+    return min(register - register % RING, Z)
 
 
 def following(register: int, distance: int) -> int:

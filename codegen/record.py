@@ -186,6 +186,11 @@ class Record(_Part):
         return Generation.parse(self.generation)
 
     @property
+    def chips(self) -> list[Generation]:
+        """Every chip that the code claims to run on, starting with its own."""
+        return list(dict.fromkeys([self.chip, *map(Generation.parse, self.valid_on)]))
+
+    @property
     def pointers(self) -> list[str]:
         return [*(buffer.name for buffer in self.buffers), SCRATCH]
 

@@ -5,10 +5,11 @@ from amxgen.models.amx_m3 import M3
 from amxgen.models.borrowed import M2, M4, borrowed_note
 from amxgen.models.bounds import Argument, Bound, loop_bound, lower_bound, port_bound
 from amxgen.models.events import Cause, Link, Timeline, timeline
-from amxgen.models.file import BUILT_IN, BY_SOC, built_in, model_document, save_model
+from amxgen.models.file import model_document, save_model
 from amxgen.models.measurements import Published, published, published_trace
 from amxgen.models.model import MEANINGS, Model, Parameter
 from amxgen.models.simulator import Spread, in_order_cycles, simulate, spread
+from amxgen.models.socs import BUILT_IN, BY_SOC, built_in
 from amxgen.models.timing import LINE_BYTES, Occupancy, Port, occupancy
 
 __all__ = [

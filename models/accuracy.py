@@ -1,6 +1,6 @@
 """The models' error on measurements, by SoC and program family."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -24,6 +24,11 @@ class Errors(NamedTuple):
     rows: int
     mean: float
     worst: float
+
+    @staticmethod
+    def of(signed: Iterable[float]) -> "Errors":
+        errors = list(map(abs, signed))
+        return Errors(len(errors), fmean(errors), max(errors))
 
 
 @dataclass(frozen=True)
@@ -101,5 +106,4 @@ def _is_scored(prediction: Prediction) -> bool:
 
 
 def _errors(predictions: Sequence[Prediction]) -> Errors | None:
-    errors = [abs(one.error) for one in predictions]
-    return Errors(len(errors), fmean(errors), max(errors)) if errors else None
+    return Errors.of(one.error for one in predictions) if predictions else None

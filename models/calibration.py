@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amxgen.models.file import built_in
 from amxgen.models.fit import Observation, fit
 from amxgen.models.measurements import Measurement, read_measurements
 from amxgen.models.model import Model
 from amxgen.models.programs import FAMILIES, build_program
 from amxgen.models.simulator import simulate
+from amxgen.models.socs import built_in
 from amxgen.models.traces import MeasuredTrace
 
 FIT_SET: Mapping[str, tuple[int, ...]] = {

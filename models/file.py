@@ -1,26 +1,20 @@
 """Models by name, and the model file: versioned JSON holding a name, an ISA generation and the parameters."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt
 
-from amxgen.errors import InputError, unknown_name
+from amxgen.errors import InputError
 from amxgen.files import write_whole
 from amxgen.isa import Generation
 from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
-from amxgen.models.amx_m1 import M1
-from amxgen.models.amx_m3 import M3
-from amxgen.models.borrowed import M2, M4
 from amxgen.models.model import FLOATING, Model, Parameter, Provenance, unstated_parameters
+from amxgen.models.socs import BUILT_IN, BY_SOC, built_in, soc_names
 
-BUILT_IN: Mapping[str, Model] = {model.name: model for model in (M1, M3)}
-"""The default: those that measurements stand behind."""
-BY_SOC: Mapping[str, Model] = {model.name: model for model in (M1, M2, M3, M4)}
 _FORMAT = JsonFormat("amxgen-model", (1, 2, 3), "model file")
 
 
@@ -42,13 +36,6 @@ class _StoredModel(BaseModel):
     borrowed_from: Chip | None = None
     l2_bytes: StrictInt | None = None
     parameters: dict[str, _StoredParameter]
-
-
-def built_in(name: str) -> Model:
-    try:
-        return BY_SOC[name.strip().lower()]
-    except KeyError:
-        raise unknown_name("SoC", name, BY_SOC) from None
 
 
 def load_model(path: Path) -> Model:
@@ -79,24 +66,6 @@ def model_document(model: Model) -> dict[str, object]:
 
 def save_model(model: Model, path: Path) -> None:
     write_whole({path: json.dumps(model_document(model), indent=2) + "\n"})
-
-
-def named(model: Model, name: str) -> Model:
-    """A refitted model under the name that --name gives it."""
-    name = name.strip().lower()
-    if name in BUILT_IN:
-        raise InputError(f"--name: {name!r} is a built-in model, whose generated kernels this one's would replace")
-    if name in BY_SOC and name != model.generation.label:
-        raise InputError(f"--name: {name!r} would pass off code for the {model.generation.label} as that chip's")
-    try:
-        return replace(model, name=name)
-    except ValueError as error:
-        raise InputError(f"--name: {error}") from None
-
-
-def soc_names(option: str | None) -> list[str]:
-    """The names in a --soc option."""
-    return list(dict.fromkeys(name.strip().lower() for name in (option or "").split(",") if name.strip()))
 
 
 def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from amxgen.csv_file import Row, read_rows
 from amxgen.errors import InputError
 from amxgen.isa import Generation, Trace
-from amxgen.models.file import built_in
 from amxgen.models.programs import FAMILIES, build_program, check_program
+from amxgen.models.socs import built_in
 
 MEASURED_BY = "Gazzoni Filho et al."
 MACHINES = {"m1": "M1 MacBook Air", "m3": "M3 Max MacBook Pro"}

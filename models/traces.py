@@ -8,9 +8,9 @@ from amxgen.errors import InputError
 from amxgen.isa import Trace
 from amxgen.isa.checked_code import check_each, check_runs_on
 from amxgen.isa.trace_file import read_trace
-from amxgen.models.file import built_in
 from amxgen.models.measurements import parse_cycles
 from amxgen.models.model import Model
+from amxgen.models.socs import built_in
 from amxgen.models.timing import occupancy
 
 TABLE = "cycles.csv"

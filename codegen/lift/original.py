@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from amxgen.codegen.lift.areas import Accesses, Area, area_of, relocate
-from amxgen.codegen.lift.core.scene import source_at
 from amxgen.codegen.lift.core.steps import CoreStep, Issued
 from amxgen.codegen.lift.description import Described, check_placed, passed_on
 from amxgen.codegen.lift.float_types import as_floats, float_types_in
+from amxgen.codegen.lift.places import source_at
 from amxgen.codegen.lift.written import Line, alive_before, registers_of
 from amxgen.codegen.program import SCRATCH
 from amxgen.errors import InputError

@@ -1,10 +1,13 @@
 """The timing model as the schedulers see it: ports as bits, and latencies along dependency edges."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from amxgen.codegen.aliasing import Span
+from amxgen.codegen.program import Instr
 from amxgen.codegen.schedule.dependencies import Edge
+from amxgen.codegen.select.steps import Step
 from amxgen.isa import Instruction
 from amxgen.models.model import Model
 from amxgen.models.timing import LINE_BYTES, Port, in_store_queue, latency, occupancy, pairs
@@ -38,6 +41,9 @@ class Costs:
             self._by_class[unit, passes, is_split] = Cost(instruction, tuple(map(PORTS.index, ports)), cycles, *traits)
         return self._by_class[unit, passes, is_split]
 
+    def of_step(self, step: Step) -> Cost:
+        return self.of(step.sample, step.access.memory)
+
     def delay(self, edge: Edge, source: Cost, target: Cost) -> int:
         if not edge.feeds:
             return 0
@@ -51,3 +57,17 @@ class Costs:
 @lru_cache(maxsize=8)
 def costs_of(model: Model) -> Costs:
     return Costs(model)
+
+
+def instr_costs(run: Sequence[Instr], costs: Costs) -> list[Cost]:
+    return [costs.of(instr.decoded.instruction, instr.access.memory) for instr in run]
+
+
+def delays(edges: Sequence[Sequence[Edge]], timed: Sequence[Cost], costs: Costs) -> list[dict[int, int]]:
+    """For each position, the cycles that it must start after each of its sources."""
+    result: list[dict[int, int]] = [{} for _ in edges]
+    for target, own in enumerate(edges):
+        for edge in own:
+            delay = costs.delay(edge, timed[edge.source], timed[target])
+            result[target][edge.source] = max(delay, result[target].get(edge.source, 0))
+    return result

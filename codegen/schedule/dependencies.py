@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from amxgen.codegen.aliasing import Span, SpanMap
+from amxgen.codegen.aliasing import SpanMap
 from amxgen.codegen.program import REGISTER_COUNT, Access, members
-from amxgen.ir.affine import Affine, Index
+from amxgen.codegen.select.steps import Step, Value
+from amxgen.ir.affine import Index
 
 
 class Edge(NamedTuple):
@@ -30,6 +31,16 @@ def dependencies(accesses: Sequence[Access]) -> list[list[Edge]]:
                         edges[position].append(Edge(source, accesses[source].stores, True))
             same = earlier.setdefault(memory, [])  # the last store here, if any, then the loads since
             same[:] = [position] if stores else [*same, position]
+    return edges
+
+
+def step_dependencies(steps: Sequence[Step]) -> list[list[Edge]]:
+    edges = dependencies([step.access for step in steps])
+    makers: dict[Value, int] = {}
+    for position, step in enumerate(steps):
+        edges[position] += (Edge(makers[value], True) for use in step.uses for value in use.values if value in makers)
+        if step.result:
+            makers[step.result.values[0]] = position
     return edges
 
 
@@ -70,10 +81,9 @@ def carried_dependencies(accesses: Sequence[Access], index: Index) -> list[list[
     twice: list[list[Edge]] = [[] for _ in range(2 * count)]
     _add_register_edges([*accesses, *accesses], twice)
     edges = [[edge for edge in own if edge.source < count] for own in twice[count:]]
-    later = {index: Affine.of(index) + Affine.of(Index(-1, index.trips - 1)) + 1}
     memories = [(position, access.memory, access.stores) for position, access in enumerate(accesses) if access.memory]
     for position, memory, stores in memories:
-        moved = Span(memory.base, memory.start.substitute(later), memory.size)
+        moved = memory.on_any_later_trip(index)
         edges[position] += (
             Edge(source, source_stores, True)
             for source, earlier, source_stores in memories

@@ -58,6 +58,6 @@ def _registers_needed(steps: Sequence[Step], file: int, pinned: set[Value]) -> i
     """By the other values: room for any one step however its windows fall, and as much again to overlap steps."""
     widest = 0
     for step in steps:
-        uses = (*step.uses, *filter(None, [step.result]))
+        uses = step.uses_and_result
         widest = max(widest, sum(value.file == file and value not in pinned for use in uses for value in use.values))
     return widest and max(4, 2 * widest)

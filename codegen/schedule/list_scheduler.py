@@ -4,25 +4,11 @@ from bisect import insort
 from collections.abc import Sequence
 
 from amxgen.codegen.program import Instr
-from amxgen.codegen.schedule.costs import PORTS, Cost, Costs
-from amxgen.codegen.schedule.dependencies import Edge, dependencies
+from amxgen.codegen.schedule.costs import PORTS, Costs, delays, instr_costs
+from amxgen.codegen.schedule.dependencies import dependencies
 
 _CANDIDATES = 10
 _REACH = 96  # how far an instruction may move up
-
-
-def instr_costs(run: Sequence[Instr], costs: Costs) -> list[Cost]:
-    return [costs.of(instr.decoded.instruction, instr.access.memory) for instr in run]
-
-
-def delays(edges: Sequence[Sequence[Edge]], timed: Sequence[Cost], costs: Costs) -> list[dict[int, int]]:
-    """For each position, the cycles that it must start after each of its sources."""
-    result: list[dict[int, int]] = [{} for _ in edges]
-    for target, own in enumerate(edges):
-        for edge in own:
-            delay = costs.delay(edge, timed[edge.source], timed[target])
-            result[target][edge.source] = max(delay, result[target].get(edge.source, 0))
-    return result
 
 
 def list_schedule(run: Sequence[Instr], costs: Costs) -> list[Instr]:

@@ -10,8 +10,8 @@ from enum import Enum
 from heapq import heappop, heappush
 
 from amxgen.codegen.schedule.costs import PORTS, Costs
-from amxgen.codegen.schedule.dependencies import Edge, dependencies
-from amxgen.codegen.select.steps import Step, Value
+from amxgen.codegen.schedule.dependencies import step_dependencies
+from amxgen.codegen.select.steps import Step
 
 _CANDIDATES = 48
 _LOCKSTEP_CHAINS = 4
@@ -23,16 +23,6 @@ class Order(Enum):
     EAGER = "eager"  # fills every gap
     MIX = "mix"  # also spreads outer products among the short instructions
     LOCKSTEP = "lockstep"  # four independent chains advance together, which lets their instructions fuse
-
-
-def step_dependencies(steps: Sequence[Step]) -> list[list[Edge]]:
-    edges = dependencies([step.access for step in steps])
-    makers: dict[Value, int] = {}
-    for position, step in enumerate(steps):
-        edges[position] += (Edge(makers[value], True) for use in step.uses for value in use.values if value in makers)
-        if step.result:
-            makers[step.result.values[0]] = position
-    return edges
 
 
 def order_steps(steps: Sequence[Step], order: Order, costs: Costs) -> list[Step]:
@@ -105,7 +95,7 @@ class _Timeline:
         self.window, self.width = costs.model["window"], costs.width
         self.patience = self.window // 3 if order is Order.FILL else 0
         self.wanted_lead = {Order.MIX: costs.model["load_latency"] + 4, Order.EAGER: 8}.get(order, 0)
-        self.costs = [costs.of(step.sample, step.access.memory) for step in run.steps]
+        self.costs = [costs.of_step(step) for step in run.steps]
         self.delays = [
             [(edge.source, costs.delay(edge, self.costs[edge.source], self.costs[target])) for edge in edges]
             for target, edges in enumerate(run.edges)

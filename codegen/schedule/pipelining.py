@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from amxgen.codegen.program import Instr
-from amxgen.codegen.schedule.costs import PORTS, Costs
+from amxgen.codegen.schedule.costs import PORTS, Costs, delays, instr_costs
 from amxgen.codegen.schedule.dependencies import carried_dependencies, dependencies
-from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.affine import Affine, Index
 

@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 
 from amxgen.codegen.program import RING, SCRATCH, Instr, Slot, X, Z, following, members
-from amxgen.codegen.schedule.order import step_dependencies
-from amxgen.codegen.select.steps import Layout, Step, Use, Value
+from amxgen.codegen.schedule.dependencies import step_dependencies
+from amxgen.codegen.select.layout import Layout
+from amxgen.codegen.select.steps import Step, Use, Value
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import VECTOR_BYTES, Source
 from amxgen.isa import FORMS
@@ -25,7 +26,7 @@ _SPARE_SLOTS = 16  # a spill slot rests before it is used again, since stores to
 def instruction(step: Step, first_registers: Mapping[str, int]) -> Instr:
     """The step with registers: for each field that names some, the first of them."""
     operand, slots = step.operand, []
-    for use in (*step.uses, *filter(None, [step.result])):
+    for use in step.uses_and_result:
         unit = (1 if use.offset is None else VECTOR_BYTES) << step.form.fields[use.field].low
         first = first_registers[use.field]
         operand += first % RING * unit

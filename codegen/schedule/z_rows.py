@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from amxgen.codegen.prepare.unroll import EXACT
 from amxgen.codegen.program import SCRATCH, members
-from amxgen.codegen.select.steps import Home, Layout, Rows, Step
+from amxgen.codegen.select.layout import Layout
+from amxgen.codegen.select.steps import Home, Rows, Step
 from amxgen.codegen.tree import Loop, Tree, map_runs
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import VECTOR_BYTES, Source

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from amxgen.codegen.aliasing import Span, SpanMap
 from amxgen.codegen.prepare.unroll import EXACT
 from amxgen.codegen.program import X, Y
-from amxgen.codegen.select.steps import Home, Layout, Rows, Step, Use
+from amxgen.codegen.select.layout import Layout
+from amxgen.codegen.select.steps import Home, Rows, Step, Use
 from amxgen.codegen.select.tiles import Placed, is_mixed_product
 from amxgen.codegen.select.values import FILE_NAMES, Style, Values
 from amxgen.codegen.select.views import view

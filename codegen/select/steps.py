@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from amxgen.codegen.aliasing import Span
-from amxgen.codegen.program import CONSTANTS, SCRATCH, Access, Z
-from amxgen.errors import InputError
+from amxgen.codegen.program import Access, Z
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import BUFFER_ALIGNMENT, SCRATCH_LIMIT, VECTOR_BYTES, Buffer, Source
+from amxgen.ir.storage import VECTOR_BYTES, Source
 from amxgen.isa import Z_ROWS, Form, Instruction
 
 
@@ -78,6 +77,10 @@ class Step:
     z: ZUse | None = None
     size: int = VECTOR_BYTES  # of the memory that it touches, if any
 
+    @property
+    def uses_and_result(self) -> tuple[Use, ...]:
+        return (*self.uses, self.result) if self.result else self.uses
+
     @cached_property
     def operand(self) -> Affine:
         """With every register of X and Y as 0."""
@@ -107,38 +110,3 @@ class Step:
         if not isinstance(address, Affine):
             return Access(reads, writes)
         return Access(reads, writes, Span(self.pointer, address, self.size), self.form.name.startswith("st"))
-
-
-class Layout:
-    """Hands out places in scratch and in the pool of constants."""
-
-    def __init__(self) -> None:
-        self.scratch_bytes = 0
-        self._offsets: dict[Buffer, int] = {}
-        self._constants: dict[bytes, int] = {}
-        self.constants = b""
-
-    def place(self, buffer: Buffer) -> tuple[str, int]:
-        if buffer.content:
-            return self.constant(buffer.content, BUFFER_ALIGNMENT)
-        if buffer.role != "scratch":
-            return buffer.name, 0
-        if buffer not in self._offsets:
-            self._offsets[buffer] = self.reserve(buffer.footprint, buffer.at)
-        return SCRATCH, self._offsets[buffer]
-
-    def reserve(self, size: int, at: Source) -> int:
-        start, self.scratch_bytes = self.scratch_bytes, self.scratch_bytes + size + -size % BUFFER_ALIGNMENT
-        if self.scratch_bytes > SCRATCH_LIMIT:
-            raise InputError(
-                f"{at}: more tiles or vectors are alive here than Z, X and Y hold, and spilling them would take "
-                f"scratch past its limit of {SCRATCH_LIMIT:,} bytes"
-            )
-        return start
-
-    def constant(self, data: bytes, alignment: int = VECTOR_BYTES) -> tuple[str, int]:
-        if data not in self._constants:
-            self.constants += bytes(-len(self.constants) % alignment)
-            self._constants[data] = len(self.constants)
-            self.constants += data + bytes(-len(data) % VECTOR_BYTES)
-        return CONSTANTS, self._constants[data]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from amxgen.codegen.aliasing import Span, SpanMap
 from amxgen.codegen.program import X, Y
 from amxgen.codegen.select import floats, sums
-from amxgen.codegen.select.steps import Home, Layout, Step, Use, Value, ZUse, temporary
+from amxgen.codegen.select.layout import Layout
+from amxgen.codegen.select.steps import Home, Step, Use, Value, ZUse, temporary
 from amxgen.codegen.select.views import Fields, bare
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine

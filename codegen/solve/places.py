@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.codegen.program import Instr, Program, execute, pointer_bases
-from amxgen.codegen.schedule.costs import costs_of
-from amxgen.codegen.schedule.list_scheduler import instr_costs
+from amxgen.codegen.schedule.costs import costs_of, instr_costs
 from amxgen.codegen.solve.problem import live_in
 from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.ir.affine import Affine, Index

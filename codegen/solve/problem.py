@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from amxgen.codegen.program import Instr, Z, members
-from amxgen.codegen.schedule.costs import Costs
+from amxgen.codegen.program import XY, Instr, Z, members
+from amxgen.codegen.schedule.costs import Costs, delays, instr_costs
 from amxgen.codegen.schedule.dependencies import Edge, carried_dependencies, dependencies
-from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
 from amxgen.codegen.schedule.pipelining import Staged
 from amxgen.ir.affine import Index
 
@@ -128,7 +127,7 @@ def pose(run: Sequence[Instr], live_out: int, costs: Costs, index: Index | None 
         for target, sources in enumerate(delays(group, timed, costs))
         for source, delay in sorted(sources.items())
     ]
-    idle = (1 << Z) - 1 & ~frozen & ~live_out
+    idle = XY & ~frozen & ~live_out
     pool = members(_bits(list(current)) | idle)
     return Problem(tuple(nodes), tuple(values), tuple(flows), tuple(edges), pool, costs.width, index is not None)
 
@@ -154,7 +153,3 @@ def in_order_slots(problem: Problem) -> list[int]:
         slots.append(max(cycle * problem.width, slots[-1] + 1 if slots else 0))
         free_at |= dict.fromkeys(node.ports, slots[-1] // problem.width + node.cycles)
     return slots
-
-
-def file_of(register: int) -> int:
-    return min(register - register % 8, Z)

@@ -2,8 +2,8 @@
 
 from ortools.sat.python import cp_model
 
+from amxgen.codegen.solve.cp_sat_settings import configure
 from amxgen.codegen.solve.selection import SidesProblem
-from amxgen.codegen.solve.with_cp_sat import configure
 
 _WORK, _LOAD = 256, 4  # against 1 for an operand that changes side, since the greedy choice is a balanced one
 

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 from ortools.sat.python import cp_model
 
-from amxgen.codegen.program import following
-from amxgen.codegen.solve.problem import Problem, Solution, file_of, in_order_slots
+from amxgen.codegen.program import file_of, following
+from amxgen.codegen.solve.cp_sat_settings import configure
+from amxgen.codegen.solve.problem import Problem, Solution, in_order_slots
 
 
 def solve(problem: Problem, budget: float) -> Solution | None:
@@ -73,10 +74,3 @@ def solve(problem: Problem, budget: float) -> Solution | None:
         return None
     order = sorted(range(len(slots)), key=lambda position: solver.value(slots[position]))
     return Solution(tuple(order), (0,) * len(order), tuple(map(solver.value, registers)))
-
-
-def configure(solver: cp_model.CpSolver, budget: float) -> None:
-    """One worker and a budget that counts steps, not seconds, so that the answer is the same under any load."""
-    solver.parameters.num_workers = 1
-    solver.parameters.max_deterministic_time = budget
-    solver.parameters.linearization_level = 0

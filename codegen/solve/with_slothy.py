@@ -11,9 +11,9 @@ from slothy.core.config import Config
 from slothy.core.core import SlothyBase
 from slothy.helper import SourceLine
 
-from amxgen.codegen.program import RING, X, Y, Z, following
-from amxgen.codegen.solve.problem import Problem, Solution, file_of, in_order_slots
-from amxgen.codegen.solve.with_cp_sat import configure
+from amxgen.codegen.program import RING, X, Y, Z, file_of, following
+from amxgen.codegen.solve.cp_sat_settings import configure
+from amxgen.codegen.solve.problem import Problem, Solution, in_order_slots
 
 _LOGGER = logging.getLogger("amxgen.slothy")
 _LOGGER.propagate = False

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from amxgen.codegen.certificates import certificate_of, endless_trace, innermost_loops, loop_figures
+from amxgen.codegen.certificates import certificate_of, innermost_loops, loop_figures
 from amxgen.codegen.compile import Plan
+from amxgen.codegen.endless_trace import endless_trace
 from amxgen.codegen.outputs import SHIPPED
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import Instr

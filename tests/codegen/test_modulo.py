@@ -25,12 +25,6 @@ from random_kernels import LoopAuthor, random_kernel, random_plan
 both_socs = pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
 
 
-@pytest.fixture(scope="module")
-def solvers():
-    with process.SolverProcess() as running:
-        yield running
-
-
 def solved(planner, loop, *, plan=FIRST_PLAN, factor=1, fuse=False, slack=0, crowding=6.0, stretch=0):
     """At the least interval that the ports and recurrences allow, plus the slack."""
     plan = replace(plan, exact=((loop.index, factor),))

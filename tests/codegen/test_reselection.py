@@ -8,16 +8,9 @@ import pytest
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.solve.check import meets_specification
 from amxgen.codegen.solve.planner import SolvingPlanner
-from amxgen.codegen.solve.process import SolverProcess
 from amxgen.dsl import kernel
 from amxgen.models import M1, M3
 from random_kernels import Author, ModularAuthor, random_kernel, random_plan
-
-
-@pytest.fixture(scope="module")
-def solvers():
-    with SolverProcess() as running:
-        yield running
 
 
 def works(solvers, family, **change):

@@ -5,14 +5,14 @@ import pytest
 from amxgen.codegen.compile import Plan, finish
 from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.prepare.unroll import Unrolling
-from amxgen.codegen.program import X, Y, Z
+from amxgen.codegen.program import X, Y, Z, file_of
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.solve import process, reorder
 from amxgen.codegen.solve.budgets import BUDGETS
 from amxgen.codegen.solve.check import same_effect
 from amxgen.codegen.solve.ledger import Ledger
 from amxgen.codegen.solve.places import places, with_run
-from amxgen.codegen.solve.problem import Solution, apply, file_of, pose
+from amxgen.codegen.solve.problem import Solution, apply, pose
 from amxgen.dsl import kernel, window
 from amxgen.models import M1
 from building import record_of, self_tested
@@ -37,12 +37,6 @@ def looped(k):
     for i in k.loop(64):
         square = a[i] * a[i]
         out[i] = square * square
-
-
-@pytest.fixture(scope="module")
-def solvers():
-    with process.SolverProcess() as running:
-        yield running
 
 
 @pytest.mark.parametrize("solver", ["slothy", "cp-sat"])

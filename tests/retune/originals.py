@@ -3,6 +3,8 @@
 import numpy as np
 
 from amxgen.codegen.lift import parts
+from amxgen.codegen.lift.description import parse_arguments
+from amxgen.codegen.lift.function import read_routine
 from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
@@ -10,14 +12,26 @@ from amxgen.ir.storage import Source
 from amxgen.ir.trials import random_contents
 from amxgen.isa import Generation
 from amxgen.machine import Emulator
-from amxgen.machine.project import Project
+from amxgen.machine.call import Call
+from amxgen.machine.project import Project, build_function
+from amxgen.models import M1
 from amxgen.models.programs import build_program
-from amxgen.workflows.retune import Request
+from amxgen.workflows.retune import Request, retune
 
 
 def save(path, trace):
     path.write_text("".join(f"{opcode} {operand:x}\n" for opcode, operand in trace))
     return path
+
+
+def retune_quickly(project, arguments, out, model=M1, **options):
+    return retune(Request(project, arguments, effort=Effort.QUICK, **options), model, out)
+
+
+def routine_of(project, arguments, symbol=None):
+    """The function as `retune` reads it, before any scheduling."""
+    call = Call(build_function(project, symbol), parse_arguments(arguments, Source("f.c", 1)))
+    return read_routine(call, Generation.M3, project.files[0])
 
 
 def signature(family, n):

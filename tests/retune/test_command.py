@@ -9,15 +9,13 @@ from pathlib import Path
 import pytest
 
 from amxgen.codegen.lift.candidates import PINNED
-from amxgen.codegen.plans import Effort
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Operation, Trace
 from amxgen.machine import compile_object
 from amxgen.machine.project import Project
 from amxgen.machine.toolchain import ELF
 from amxgen.models import M1, M3, save_model
-from amxgen.workflows.retune import Request, retune
-from retune.originals import assert_same_outputs, save
+from retune.originals import assert_same_outputs, retune_quickly, save
 
 DOT = Path(__file__).parents[2] / "examples" / "dot_m3.c"
 DOT_ARGUMENTS = ["out:256:output", "rows:16384:input", "w:256:input", "64"]
@@ -28,7 +26,7 @@ COPY = "ldx 2000\nstx 1000\n"
 
 
 def quick(path, arguments, out, model=M1, **options):
-    return retune(Request(Project((path,)), arguments, effort=Effort.QUICK, **options), model, out)
+    return retune_quickly(Project((path,)), arguments, out, model, **options)
 
 
 def function(folder, *lines):

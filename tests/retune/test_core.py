@@ -5,24 +5,18 @@ from pathlib import Path
 import pytest
 
 from amxgen.codegen.lift.core import survey
-from amxgen.codegen.lift.description import parse_arguments
-from amxgen.codegen.lift.function import read_routine
 from amxgen.codegen.plans import Effort
 from amxgen.errors import InputError
-from amxgen.ir.storage import Source
-from amxgen.isa import Generation
-from amxgen.machine.call import Call
-from amxgen.machine.project import Project, build_function
+from amxgen.machine.project import Project
 from amxgen.models import M1
 from amxgen.workflows.retune import Request, retune
 from projects import write
-from retune.originals import assert_is_the_original
+from retune.originals import assert_is_the_original, routine_of
 from retune.random_functions import ARGUMENTS, random_function
 
 CASES = Path(__file__).parents[1] / "cases" / "existing_code"
 HEAD = '#include <stdlib.h>\n#include <string.h>\n#include "op.h"\n'
 COPY = ["out:64:output", "a:64:input"]
-AT = Source("f.c", 1)
 
 
 def project(folder, source):
@@ -30,8 +24,7 @@ def project(folder, source):
 
 
 def read(files, arguments, symbol="f"):
-    call = Call(build_function(files, symbol), parse_arguments(arguments, AT))
-    return read_routine(call, Generation.M3, files.files[0])
+    return routine_of(files, arguments, symbol)
 
 
 @pytest.mark.parametrize("seed", range(8))

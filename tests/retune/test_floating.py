@@ -11,9 +11,7 @@ import pytest
 from amxgen.codegen.lift import candidates
 from amxgen.codegen.lift.core.steps import CoreStep
 from amxgen.codegen.lift.description import parse_arguments
-from amxgen.codegen.lift.function import read_routine
 from amxgen.codegen.lift.stored import read_original
-from amxgen.codegen.plans import Effort
 from amxgen.errors import CheckError, InputError
 from amxgen.ir.storage import Source
 from amxgen.isa import ElementType, Generation, Kind
@@ -24,9 +22,8 @@ from amxgen.machine.project import Project, build_function
 from amxgen.models import M1, M3
 from amxgen.selftest.drop_in import Subject, first_mismatch
 from amxgen.workflows import retune_part
-from amxgen.workflows.retune import Request, retune
 from projects import write
-from retune.originals import assert_is_the_original
+from retune.originals import assert_is_the_original, retune_quickly, routine_of
 
 PROGRAMS = Path(__file__).with_name("floating")
 CASES = Path(__file__).parents[1] / "cases" / "existing_code"
@@ -45,7 +42,7 @@ int main(int count, char **words) {
 
 
 def quick(file, arguments, out, model=M1, **options):
-    return retune(Request(Project((file,), (PROGRAMS,)), arguments, effort=Effort.QUICK, **options), model, out)
+    return retune_quickly(Project((file,), (PROGRAMS,)), arguments, out, model, **options)
 
 
 def source(folder, text):
@@ -53,8 +50,7 @@ def source(folder, text):
 
 
 def read(file, options):
-    call = Call(build_function(Project((file,), (PROGRAMS,)), None), parse_arguments(options, Source("f.c", 1)))
-    return read_routine(call, Generation.M3, file)
+    return routine_of(Project((file,), (PROGRAMS,)), options)
 
 
 def gemm(n, width):

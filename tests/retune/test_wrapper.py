@@ -22,6 +22,7 @@ from amxgen.workflows import retune_checks
 from amxgen.workflows.harness import choose_contents, vectors_of
 from amxgen.workflows.subjects import find_specified
 from projects import write
+from retune.originals import retune_quickly
 
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests" / "cases" / "existing_code"
@@ -71,7 +72,7 @@ def levels(retuned_example, tmp_path):
 
 def quick(folder, files, arguments, **options):
     project = Project(write(folder, files) if isinstance(files, dict) else files, (CASES,))
-    result = job.retune(job.Request(project, arguments, effort=Effort.QUICK, **options), M1, folder)
+    result = retune_quickly(project, arguments, folder, **options)
     for source in result.wrapper, folder / "m1" / f"{result.record.kernel}.c":
         compile_object(source, (*MACOS, *STRICT))
     return result, result.wrapper.with_suffix(".h").read_text()

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from amxgen.codegen.lift.core.origins import BLOCK, LINE, MADE, ON_ENTRY, has_data
-from amxgen.codegen.lift.core.scene import Holds, Scene, place_of
+from amxgen.codegen.lift.core.scene import Holds, Scene
+from amxgen.codegen.lift.places import place_of
 from amxgen.errors import InputError
 from amxgen.isa import ADDRESS, Generation, Instruction, Opcode, UnsupportedInstruction, decode
 from amxgen.isa.instruction import STORE_OPCODES

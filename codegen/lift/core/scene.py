@@ -10,6 +10,7 @@ import numpy as np
 
 from amxgen.codegen.lift.core.origins import LINE, ON_ENTRY, Memory, Origins
 from amxgen.codegen.lift.description import Described
+from amxgen.codegen.lift.places import source_at
 from amxgen.ir.storage import Source
 from amxgen.machine import INSTRUCTION_LIMIT, Region
 from amxgen.machine.arguments import passing
@@ -44,16 +45,6 @@ class Zone(NamedTuple):
 
 def _is_users(line: Line | None) -> bool:
     return line is not None and "ziglang" not in line.path.parts  # where the standard headers are
-
-
-def source_at(place: str) -> Source:
-    path, _, line = place.rpartition(":")
-    return Source(path, int(line)) if line.isdigit() else Source(place, 0)
-
-
-def place_of(at: Source) -> str:
-    """Code without lines has a symbol and an offset for its path."""
-    return at.short if at.line else at.path
 
 
 class Scene:

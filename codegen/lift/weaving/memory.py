@@ -7,9 +7,8 @@ from itertools import pairwise
 from math import gcd
 
 from amxgen.codegen.lift.original import Original, without_dead
-from amxgen.codegen.lift.weaving.operands import XY
 from amxgen.codegen.lift.written import Line, Written, registers_of
-from amxgen.codegen.program import SCRATCH, members
+from amxgen.codegen.program import SCRATCH, XY, members
 from amxgen.ir.storage import SCRATCH_LIMIT, VECTOR_BYTES
 from amxgen.isa import Opcode
 from amxgen.isa.instruction import STORE_OPCODES

@@ -4,12 +4,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from amxgen.codegen.lift.written import registers_of
-from amxgen.codegen.program import RING, X, Y, Z, members
+from amxgen.codegen.program import RING, XY, Y, Z, file_of, members
 from amxgen.ir.storage import VECTOR_BYTES
 from amxgen.isa import Decoded, Generation, Instruction, Kind, decode
 from amxgen.isa.float_arithmetic import FloatAccumulation
 
-XY = (1 << Z) - 1
 _ROWS_OF_A_WIDE_LANE = 4
 
 
@@ -99,10 +98,6 @@ def in_other_registers(instruction: Instruction, registers: tuple[int, ...]) -> 
     return _with(
         decoded, {one.field: decoded.fields[one.field] + one.unit * (new - one.register % RING) for one, new in named}
     )
-
-
-def file_of(register: int) -> int:
-    return Y if register >= Y else X
 
 
 def _with(decoded: Decoded, fields: dict[str, int]) -> Instruction:

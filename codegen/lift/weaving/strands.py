@@ -11,9 +11,9 @@ from operator import or_
 from typing import NamedTuple
 
 from amxgen.codegen.lift.weaving.memory import Cell, Cells
-from amxgen.codegen.lift.weaving.operands import file_of, operands_of, rows_of
+from amxgen.codegen.lift.weaving.operands import operands_of, rows_of
 from amxgen.codegen.lift.written import Line, alive_after, registers_of
-from amxgen.codegen.program import REGISTER_COUNT, Z, members
+from amxgen.codegen.program import REGISTER_COUNT, XY, Z, file_of, members
 from amxgen.ir.storage import VECTOR_BYTES
 from amxgen.isa import Opcode
 from amxgen.isa.instruction import STORE_OPCODES
@@ -80,7 +80,7 @@ class _Flow:
             for register in members(writes):
                 makers[register] = position
             if line.instruction.opcode in STORE_OPCODES:
-                held = (makers[register] for register in members(alive & (1 << Z) - 1))
+                held = (makers[register] for register in members(alive & XY))
                 self.free_loads -= {one for one in held if one in self.free_loads and _overlap(lines[one], line)}
 
     def leaders(self) -> list[int]:

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.codegen.aliasing import Span
-from amxgen.codegen.program import Access, Instr
-from amxgen.codegen.schedule.costs import PORTS, Cost, Costs, costs_of
+from amxgen.codegen.program import XY, Access, Instr
+from amxgen.codegen.schedule.costs import PORTS, Cost, Costs, costs_of, delays, instr_costs
 from amxgen.codegen.schedule.dependencies import dependencies
-from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
-from amxgen.codegen.solve.anneal.webs import XY, Webs
+from amxgen.codegen.solve.anneal.webs import Webs
 from amxgen.codegen.solve.places import Place, surroundings
 from amxgen.codegen.tree import Tree
 from amxgen.ir.affine import Affine

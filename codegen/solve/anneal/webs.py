@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from amxgen.codegen.program import Instr, Z, following, members
-
-XY = (1 << Z) - 1
+from amxgen.codegen.program import XY, Instr, Z, following, members
 
 
 @dataclass(eq=False)

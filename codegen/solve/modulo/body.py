@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from amxgen.codegen.aliasing import Span
 from amxgen.codegen.program import Y
-from amxgen.codegen.schedule.costs import PORTS, Cost, Costs
-from amxgen.codegen.schedule.list_scheduler import delays
-from amxgen.codegen.schedule.order import step_dependencies
+from amxgen.codegen.schedule.costs import PORTS, Cost, Costs, delays
+from amxgen.codegen.schedule.dependencies import step_dependencies
 from amxgen.codegen.schedule.z_rows import Room
 from amxgen.codegen.select.sides import is_tied, takes_one_from_each
 from amxgen.codegen.select.steps import Rows, Step, Use, Value
@@ -35,7 +34,7 @@ class Body:
 
 def pose_loop(index: Index, steps: Sequence[Step], room: Room, costs: Costs) -> Body:
     poser, model = _Poser(index, steps, costs), costs.model
-    nodes, timed = poser.nodes, list(map(poser.cost, poser.nodes))
+    nodes, timed = poser.nodes, list(map(costs.of_step, poser.nodes))
     rows: dict[Rows | str, int] = {}
     for z in (step.z for step in nodes if step.z and step.z.owner in room.own):
         rows[z.owner] = rows.get(z.owner, 0) | z.rows
@@ -86,9 +85,6 @@ class _Poser:
             if not (step.result and step.result.values[0] in self.reloadable):
                 self.add(step)
 
-    def cost(self, step: Step) -> Cost:
-        return self.costs.of(step.sample, step.access.memory)
-
     def add(self, step: Step) -> None:
         found = [self.supplies(step, use) for use in step.uses]
         node = len(self.nodes)
@@ -96,7 +92,10 @@ class _Poser:
         for use, (supplies, invariant) in zip(step.uses, found, strict=True):
             timed = tuple(
                 tuple(
-                    Made(*place, feeding(self.cost(self.nodes[place[0]]), self.cost(step), self.costs)) for place in one
+                    Made(
+                        *place, feeding(self.costs.of_step(self.nodes[place[0]]), self.costs.of_step(step), self.costs)
+                    )
+                    for place in one
                 )
                 for one in supplies
             )
@@ -141,7 +140,7 @@ class _Poser:
 
 def _far_uses(steps: Sequence[Step], costs: Costs) -> Iterator[tuple[Step, Value]]:
     """Those that come late enough for the value to have gone through memory, with all as late as can be."""
-    timed = [costs.of(step.sample, step.access.memory) for step in steps]
+    timed = [costs.of_step(step) for step in steps]
     to_end = [0] * len(steps)
     for target, sources in reversed(list(enumerate(delays(step_dependencies(steps), timed, costs)))):
         for source, delay in sources.items():

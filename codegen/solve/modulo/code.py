@@ -114,10 +114,9 @@ def write(
 
 def _in_registers(step: Step, files: Sequence[int], firsts: Sequence[int]) -> Instr:
     """The files and first registers are those of its operands, and then of its result."""
-    named = (*step.uses, *filter(None, [step.result]))
-    values = [(Value(file),) * len(use.values) for use, file in zip(named, files, strict=True)]
+    values = [(Value(file),) * len(use.values) for use, file in zip(step.uses_and_result, files, strict=True)]
     step = with_values(step, values[: len(step.uses)], values[-1] if step.result else ())
-    fields = (use.field for use in (*step.uses, *filter(None, [step.result])))
+    fields = (use.field for use in step.uses_and_result)
     instr = instruction(step, {field: file + first for field, file, first in zip(fields, files, firsts, strict=True)})
     is_fused = instr.decoded.effects.passes > 1
     return replace(instr, slots=tuple(slot._replace(fused=is_fused) for slot in instr.slots))

@@ -10,7 +10,7 @@ from amxgen.codegen.schedule import dependencies
 from amxgen.codegen.schedule.costs import Cost, Costs
 from amxgen.codegen.select.steps import Rows, Step
 from amxgen.codegen.solve.modulo.problem import Edge
-from amxgen.ir.affine import Affine, Index
+from amxgen.ir.affine import Index
 from amxgen.isa import Z_ROWS
 
 _FEW = 12  # accesses
@@ -100,8 +100,7 @@ def trips_apart(earlier: Span, later: Span, index: Index, least: int) -> int | N
     if earlier.start.terms != later.start.terms:
         if not least and earlier.overlaps(later):
             return 0
-        onward = {index: Affine.of(index) + Affine.of(Index(-1, index.trips - 1)) + 1}
-        return 1 if earlier.overlaps(later._replace(start=later.start.substitute(onward))) else None
+        return 1 if earlier.overlaps(later.on_any_later_trip(index)) else None
     offset, step = later.start.constant - earlier.start.constant, later.start.step(index)
     if step < 0:
         offset, step, earlier, later = -offset, -step, later, earlier

@@ -40,7 +40,7 @@ def with_twin_rows(steps: Sequence[Step], room: Room, generation: Generation) ->
 def fused_steps(index: Index, steps: Sequence[Step], costs: Costs) -> list[Step]:
     """In pairs. Fours would leave too few places in a ring of eight."""
     before: dict[int, set[int]] = {position: set() for position in range(len(steps))}
-    for edge in edges(steps, [costs.of(step.sample, step.access.memory) for step in steps], index, [], costs):
+    for edge in edges(steps, [costs.of_step(step) for step in steps], index, [], costs):
         before[edge.target] |= set() if edge.distance else {edge.source}
     makers = {value: n for n, step in enumerate(steps) if step.result for value in step.result.values}
     for position, step in enumerate(steps):
@@ -69,7 +69,7 @@ _PAIRS = [rule for rule in RULES if rule.count == 2 and not rule.fused.name.ends
 
 
 def _neighbours(steps: Sequence[Step]) -> set[tuple[Value, Value]]:
-    named = (use for step in steps for use in (*step.uses, *filter(None, [step.result])))
+    named = (use for step in steps for use in step.uses_and_result)
     return {pair for use in named for pair in pairwise(use.values)}
 
 
@@ -98,7 +98,7 @@ def _fields(step: Step) -> dict[str, Affine]:
 
 
 def _fused(rule: Rule, first: Step, second: Step) -> Step | None:
-    named, others = ((*step.uses, *filter(None, [step.result])) for step in (first, second))
+    named, others = first.uses_and_result, second.uses_and_result
     one, other = _fields(first), _fields(second)
     stepped = {name: step for name, step in rule.steps.items() if name not in {use.field for use in named}}
     moved_on = one | {name: one.get(name, Affine()) + step for name, step in stepped.items()}

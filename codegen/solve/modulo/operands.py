@@ -6,8 +6,8 @@ from ortools.sat.python import cp_model
 from ortools.sat.python.cp_model import IntVar, LinearExpr
 
 from amxgen.codegen.program import RING
+from amxgen.codegen.solve.cp_sat_settings import configure
 from amxgen.codegen.solve.modulo.problem import Made, Operand, Problem
-from amxgen.codegen.solve.with_cp_sat import configure
 
 _SLACK = 2  # cycles by which a value outlives its latency, on average, for want of a free port
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from ortools.sat.python import cp_model
 
 from amxgen.codegen.program import RING
+from amxgen.codegen.solve.cp_sat_settings import configure
 from amxgen.codegen.solve.modulo.problem import Registers, RingProblem
-from amxgen.codegen.solve.with_cp_sat import configure
 
 
 def solve(problem: RingProblem, budget: float) -> Registers | None:

@@ -10,8 +10,8 @@ from itertools import product
 from math import ceil, inf
 from typing import NamedTuple
 
-from amxgen.codegen.certificates import endless_trace
 from amxgen.codegen.compile import Recipe
+from amxgen.codegen.endless_trace import endless_trace
 from amxgen.codegen.schedule.costs import Costs
 from amxgen.codegen.schedule.z_rows import Room
 from amxgen.codegen.select.sides import is_tied

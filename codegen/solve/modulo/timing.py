@@ -14,9 +14,9 @@ from ortools.sat.python.cp_model import IntervalVar, IntVar, LinearExpr
 
 from amxgen.codegen.program import RING
 from amxgen.codegen.schedule.costs import PORTS
+from amxgen.codegen.solve.cp_sat_settings import configure
 from amxgen.codegen.solve.modulo.operands import Operands, roomiest
 from amxgen.codegen.solve.modulo.problem import Edge, Problem, Schedule
-from amxgen.codegen.solve.with_cp_sat import configure
 from amxgen.models import Port
 
 _LONGEST_WAIT = 48  # cycles in the window

@@ -24,6 +24,7 @@ Socs = Annotated[
     typer.Option("--soc", help="Any of m1 to m4, separated by commas. Default: m1, m3 and others in the folder."),
 ]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one per core.")]
+ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")]
 ModelFiles = Annotated[list[Path] | None, typer.Option("--model", help="A model file of your own. May be repeated.")]
 Out = Annotated[Path | None, typer.Option("--out", help="The folder to write <soc>/<name>.* in. Default: ./generated.")]
 Choose = Annotated[

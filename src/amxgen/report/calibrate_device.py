@@ -10,7 +10,7 @@ from amxgen.models.device.microbenchmarks import measurable
 from amxgen.models.model import FLOATING
 from amxgen.report.document import document
 from amxgen.report.table import table
-from amxgen.workflows.calibrate import DeviceCalibration, Row
+from amxgen.workflows.calibrate_device import DeviceCalibration, Row
 
 _FAR_OFF = 0.1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from amxgen.codegen.emit.wrapper import remarks
 from amxgen.codegen.float_timing import assumed_float_notes
 from amxgen.codegen.footprint import footprint_warnings
-from amxgen.codegen.lift.core.scene import place_of
+from amxgen.codegen.lift.places import place_of
 from amxgen.codegen.record import Record
 from amxgen.ir.storage import Source
 from amxgen.models import Model

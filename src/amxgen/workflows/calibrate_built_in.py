@@ -7,8 +7,8 @@ from pathlib import Path
 from amxgen.errors import InputError
 from amxgen.models import built_in, save_model
 from amxgen.models.accuracy import Calibration, calibrate
-from amxgen.models.file import named
 from amxgen.models.measurements import read_measurements
+from amxgen.models.socs import named
 from amxgen.models.traces import read_traces
 
 

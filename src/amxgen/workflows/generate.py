@@ -12,19 +12,19 @@ from amxgen.codegen import schedule_cache, variants
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.emit.names import check_name
+from amxgen.codegen.outputs import check_output_folder
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record
 from amxgen.codegen.schedule_cache import Made, specification_digest
 from amxgen.codegen.select.availability import check_available
 from amxgen.dsl.definition import Definition
-from amxgen.errors import CheckError, InputError
+from amxgen.errors import CheckError
 from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
 from amxgen.ir.interpreter import first_difference, interpret
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.ir.printer import source_digest
 from amxgen.ir.trials import fault_over_reals, trials
-from amxgen.isa import Generation
 from amxgen.models import Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import find_kernel, reference_to
@@ -67,8 +67,7 @@ def generate(
     _variant.cache_clear()
     for definition in definitions:
         check_name(definition.name, definition.at)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: this is a file, and the output needs a folder")
+    check_output_folder(out)
     with Workers(jobs) as workers:
         tasks = [(reference_to(definition), request.choices) for definition in definitions]
         all_jobs = [_Job(source, model, request) for source in workers.map("tracing", _read, tasks) for model in models]
@@ -190,11 +189,10 @@ def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
     """The files that the record makes. Raises CheckError unless they pass, on every chip that it claims."""
     from amxgen.selftest import check_kernel  # Unicorn is slow to import, and a cached run needs none
 
-    others = [chip for chip in map(Generation.parse, record.valid_on) if chip != record.chip]
     files = render(record)
     with tempfile.TemporaryDirectory() as folder:
         write_whole({Path(folder) / name: text for name, text in files.items()})
-        failure = check_kernel(kernel, Path(folder), record.soc, [record.chip, *others]).failure
+        failure = check_kernel(kernel, Path(folder), record.soc, record.chips).failure
     if failure:
         message = f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}"
         raise _failure(kernel, message)

@@ -23,6 +23,7 @@ from amxgen.codegen.lift.function import Routine, read_routine
 from amxgen.codegen.lift.original import Original, after_set, from_text
 from amxgen.codegen.lift.parts import Part, cut
 from amxgen.codegen.lift.reference import Reference
+from amxgen.codegen.outputs import check_output_folder
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record
 from amxgen.dsl.builder import IDENTIFIER, MAX_ARGUMENTS
@@ -142,8 +143,7 @@ class Retuned:
 def retune(request: Request, model: Model, out: Path, progress: Callable[[str], None] = lambda _: None) -> Retuned:
     at = Source(str(request.path), 1)
     name = _name(request, request.symbol if request.path.suffix.lower() == ".json" else None)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: this is a file, and the output needs a folder")
+    check_output_folder(out)
     progress("reading")
     original, routine = _read(request, at)
     stages = cut(original, at)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from amxgen.codegen.outputs import Output
-from amxgen.isa import Generation
 from amxgen.parallel import Workers
 from amxgen.selftest import Result, check_kernel
 from amxgen.workflows.subjects import Specified, chosen_outputs, specification_of, stale_originals
@@ -31,8 +30,7 @@ def check_outputs(
 def _check(task: tuple[str | None, Output]) -> Result:
     reference, output = task
     record = output.record()
-    generations = list(dict.fromkeys([record.chip, *map(Generation.parse, record.valid_on)]))
     result = check_kernel(
-        specification_of(reference, output).trace(record.choices), output.folder, output.soc, generations
+        specification_of(reference, output).trace(record.choices), output.folder, output.soc, record.chips
     )
     return replace(result, trace=None)  # megabytes that no report shows

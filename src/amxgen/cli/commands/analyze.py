@@ -1,6 +1,5 @@
 """`amxgen analyze`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +12,7 @@ _ARG = "The next argument: a number, a buffer as NAME:BYTES[=FILE], or a table o
 def command(
     files: options.CodeFiles,
     soc: Annotated[str | None, typer.Option(help="The SoC to model: m1, m2, m3 or m4.")] = None,
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
+    model: options.ModelFile = None,
     symbol: Annotated[str | None, typer.Option(help="The function to run. Default: the only one.")] = None,
     arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER|TABLE", help=_ARG)] = None,
     include: options.IncludeFolders = None,

@@ -14,7 +14,7 @@ def _from_results(results: Path, out: Path | None, name: str | None, directory: 
     from amxgen.codegen.outputs import generated_folder
     from amxgen.models import save_model
     from amxgen.report.calibrate_device import as_json, as_text
-    from amxgen.workflows.calibrate import calibrate_device
+    from amxgen.workflows.calibrate_device import calibrate_device
 
     if out and out.resolve() == results.resolve():
         raise InputError(f"{out}: the model would replace the results; choose another --out")
@@ -62,7 +62,7 @@ def command(
             "--out and --name also go with --traces and --refit together"
         )
 
-    from amxgen.report.calibrate import as_json, as_text
+    from amxgen.report.calibrate_built_in import as_json, as_text
     from amxgen.report.calibration_plot import as_svg
     from amxgen.workflows.calibrate_built_in import calibrate_built_in
 

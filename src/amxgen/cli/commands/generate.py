@@ -23,6 +23,7 @@ def command(
     from amxgen.codegen.plans import Effort
     from amxgen.models.file import choose_models
     from amxgen.report import generate as report
+    from amxgen.report.freshness import findings_json, findings_text
     from amxgen.workflows import catalogue, freshness, subjects
     from amxgen.workflows import generate as workflow
 
@@ -37,7 +38,7 @@ def command(
             every_soc=not (soc or model),
             jobs=jobs,
         )
-        print(report.findings_json(findings) if as_json else report.findings_text(findings))
+        print(findings_json(findings) if as_json else findings_text(findings))
         raise typer.Exit(int(any(finding.problem for finding in findings)))
     request = workflow.Request(Effort(effort), options.parse_choices(choose), not no_cache, not no_anneal)
     records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)

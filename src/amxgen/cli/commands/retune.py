@@ -1,7 +1,6 @@
 """`amxgen retune`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +14,7 @@ _ROLES = "ROLE is input, output, inout, scratch or constant. For a text trace, a
 def command(
     files: options.CodeFiles,
     soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1, m2, m3 or m4.")] = None,
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
+    model: options.ModelFile = None,
     symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
     arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER|TABLE", help=_ARG + _ROLES)] = None,
     include: options.IncludeFolders = None,

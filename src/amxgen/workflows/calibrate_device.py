@@ -15,7 +15,7 @@ from amxgen.models import Model, built_in, simulate
 from amxgen.models.device.microbenchmarks import groups, microbenchmarks
 from amxgen.models.device.refit import refit
 from amxgen.models.device.results import Results, measured, read_results
-from amxgen.models.file import named
+from amxgen.models.socs import named
 
 
 class Row(NamedTuple):

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
 
 from amxgen.models import BY_SOC, Model, model_document
 from amxgen.models.accuracy import MODEST_SIZE, Calibration, Errors, Summary
@@ -54,14 +53,15 @@ def as_json(calibrations: Sequence[Calibration], written: Mapping[str, Path]) ->
 
 def _float_instructions(model: Model) -> dict[str, object]:
     timed = list(float_rates(model))
-    errors = _rate_errors(timed)
-    summary = {"rows": errors.rows, "mean_error": errors.mean, "worst_error": errors.worst}
-    return {**summary, "rates": [rate._asdict() for rate in timed]}
+    return {**_errors_entry(_rate_errors(timed)), "rates": [rate._asdict() for rate in timed]}
 
 
 def _rate_errors(timed: Iterable[Rate]) -> Errors:
-    misses = [abs(rate.error) for rate in timed]
-    return Errors(len(misses), fmean(misses), max(misses))
+    return Errors.of(rate.error for rate in timed)
+
+
+def _errors_entry(errors: Errors) -> dict[str, object]:
+    return {"rows": errors.rows, "mean_error": errors.mean, "worst_error": errors.worst}
 
 
 def _summary(summary: Summary) -> dict[str, object]:
@@ -71,10 +71,7 @@ def _summary(summary: Summary) -> dict[str, object]:
         "mean_error": summary.overall.mean if summary.overall else None,
         "worst_error": summary.overall.worst if summary.overall else None,
         "worst_family_error": max((errors.mean for errors in families.values()), default=None),
-        "families": {
-            name: {"rows": errors.rows, "mean_error": errors.mean, "worst_error": errors.worst}
-            for name, errors in families.items()
-        },
+        "families": {name: _errors_entry(errors) for name, errors in families.items()},
     }
 
 
