@@ -29,9 +29,10 @@ $(shell mkdir -p $(BUILD); rm -f $(LINK); folder=$(QUOTED); \
 
 # Each as soc/name.
 KERNELS := $(sort $(shell cd $(LINK) 2>/dev/null && ls */*.S | sed -n 's|^\([A-Za-z0-9_]*/[A-Za-z0-9_]*\)\.S$$|\1|p'))
-KEM_KERNELS := $(filter-out ntru_mul_trits_%,$(shell cat $(KEM)/kernels.txt))
-# The library does without the kernels for trits, unless it finds their headers.
-needed = $(addprefix $(1)/,$(KEM_KERNELS)) $(patsubst $(LINK)/%.h,%,$(wildcard $(LINK)/$(1)/ntru_mul_trits_*.h))
+KEM_KERNELS := $(shell cat $(KEM)/kernels.txt)
+OPTIONAL_KERNELS := $(shell cat $(KEM)/optional_kernels.txt)
+# An optional kernel is needed only if its header is there, since the library then calls it.
+needed = $(KEM_KERNELS:%=$(1)/%) $(patsubst $(LINK)/%.h,%,$(wildcard $(OPTIONAL_KERNELS:%=$(LINK)/$(1)/%.h)))
 if_complete = $(if $(filter-out $(KERNELS),$(call needed,$(1))),,$(2))
 KEM_PATHS := $(foreach n,1 2 3 4,$(call if_complete,m$(n),-DAMXKEM_WITH_M$(n)))
 
@@ -61,7 +62,7 @@ clean:
 
 $(BUILD)/amx-harness: $(OBJECTS)
 	@echo "LINK $@"
-	@$(CC) $(TARGET_FLAGS) $(CFLAGS) $(LDFLAGS) $(OBJECTS) -pthread -lm -o $@
+	@$(CC) $(TARGET_FLAGS) $(CFLAGS) $(LDFLAGS) $(OBJECTS) -lm -o $@
 
 $(BUILD)/%.o: %.c
 	$(call compile,-std=c11 $(INCLUDES))

@@ -18,8 +18,6 @@ add_library(amxkem::amxkem ALIAS amxkem)
 set_target_properties(amxkem PROPERTIES PUBLIC_HEADER "${PROJECT_SOURCE_DIR}/include/amxkem.h"
                                         POSITION_INDEPENDENT_CODE ON)
 target_include_directories(amxkem PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-find_package(Threads REQUIRED)
-target_link_libraries(amxkem PRIVATE Threads::Threads)
 
 if(AMXKEM_AMX)
   include(cmake/kernels.cmake)

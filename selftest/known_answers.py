@@ -71,7 +71,7 @@ class Program:
         library = kem_library.emulated_library(folder, [] if path == PORTABLE else [self._kernels])
         sources = [ROOT / "programs/kat.c", ROOT / "programs/drbg.c"]
         own = kem_library.host_objects(sources, (*kem_library.INCLUDES, *kem_library.EMULATED))
-        self._file = native.build_program("amxkem_kat", [*own, *library], ["-pthread"])
+        self._file = native.build_program("amxkem_kat", [*own, *library])
 
     def _run(self, scheme: Scheme, task: str, given: bytes = b"") -> str:
         command = [str(self._file), scheme.name, self._kernels, task, *[self.path] * (self.path != PORTABLE)]

@@ -2,8 +2,9 @@
 #
 # One command may compile for several architectures, and flags may name them where CMake does not look. So nothing here
 # asks which they are: each kernel gets a wrapper that leaves the choice to the preprocessor, as src/kernels.c does.
-file(STRINGS kernels.txt kernels)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.txt)
+file(STRINGS kernels.txt required)
+file(STRINGS optional_kernels.txt optional)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.txt optional_kernels.txt)
 target_include_directories(amxkem PRIVATE "${AMXKEM_GENERATED}")
 
 # Only so that the build is configured again when the folder gains or loses a kernel.
@@ -16,11 +17,11 @@ list(JOIN architectures " " architectures)
 foreach(soc m1 m2 m3 m4)
   set(present "")
   set(missing "")
-  foreach(kernel IN LISTS kernels)
+  foreach(kernel IN LISTS required optional)
     if(EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
       list(APPEND present ${kernel})
-    # The library does without the kernels for trits, unless it finds their headers.
-    elseif(NOT kernel MATCHES "^ntru_mul_trits_" OR EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.h")
+    # An optional kernel is needed only if its header is there, since the library then calls it.
+    elseif(kernel IN_LIST required OR EXISTS "${AMXKEM_GENERATED}/${soc}/${kernel}.h")
       set(missing "${AMXKEM_GENERATED}/${soc}/${kernel}.S")
     endif()
   endforeach()

@@ -34,7 +34,7 @@
 #include HEADER(frodo_sa_rows_1344)
 #include HEADER(frodo_sa4_rows_1344)
 
-/* Folders from releases without these kernels still serve. */
+/* These are optional_kernels.txt. A folder from a release that lacked them still works. */
 #if __has_include(HEADER(ntru_mul_trits_509)) && __has_include(HEADER(ntru_mul_trits_677)) && \
     __has_include(HEADER(ntru_mul_trits_701)) && __has_include(HEADER(ntru_mul_trits_821))
 #include HEADER(ntru_mul_trits_509)

@@ -33,7 +33,7 @@ def link_harness(
             kem_library.INCLUDES,
         ),
     ]
-    return native.build(PROGRAM, objects, (*native.HOST, "-pthread", "-lm") if emulated else MACOS)
+    return native.build(PROGRAM, objects, (*native.HOST, "-lm") if emulated else MACOS)
 
 
 def install(program: Path, folder: Path) -> Path:

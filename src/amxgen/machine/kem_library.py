@@ -24,7 +24,6 @@ BARE_SYSTEM = Path(__file__).with_name("kem_bare_system.c")
 """Stands in for src/system.c where there is no operating system."""
 INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
 EMULATED = ("-DAMXGEN_EMULATE", f"-I{EMULATOR_SOURCE.parent}")
-_OPTIONAL = "ntru_mul_trits_"
 
 
 @dataclass(frozen=True)
@@ -57,15 +56,19 @@ def library_sources() -> list[Path]:
     return sorted((ROOT / "src").glob("*.c"))
 
 
+def _names_in(file: str) -> list[str]:
+    return (ROOT / file).read_text(encoding="utf-8").split()
+
+
 def kernel_names() -> list[str]:
-    return (ROOT / "kernels.txt").read_text(encoding="utf-8").split()
+    """Every kernel that the library can use, with the optional ones last."""
+    return _names_in("kernels.txt") + _names_in("optional_kernels.txt")
 
 
 def kernels_in(folder: Path, soc: str) -> list[str]:
-    """Those that the library takes from the folder. It does without the ones for trits, unless all are there."""
-    optional = [name for name in kernel_names() if name.startswith(_OPTIONAL)]
-    has_all = all((folder / soc / f"{name}.h").is_file() for name in optional)
-    return [name for name in kernel_names() if has_all or name not in optional]
+    """The kernels that the library takes from the folder. It uses the optional ones only if all of them are there."""
+    has_all = all((folder / soc / f"{name}.h").is_file() for name in _names_in("optional_kernels.txt"))
+    return kernel_names() if has_all else _names_in("kernels.txt")
 
 
 def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]:
