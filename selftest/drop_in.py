@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.ir.storage import Role
-from amxgen.ir.trials import float_contents
+from amxgen.ir.trials import FLOAT_INPUTS, float_contents
 from amxgen.isa import ElementType, Generation
 from amxgen.machine import CodeFault
 from amxgen.machine.arguments import Buffer
@@ -18,7 +18,6 @@ from amxgen.machine.float_data import NAN_BYTE, ordinary_in_any_type
 
 _STACK_IN_USE, _SKEW = 1 << 20, 8
 _INPUTS = ("random", "other random", "all-ones", "zero")
-FLOAT_INPUTS = ("random", "random with a few NaN and infinite", "mixed extreme", "subnormal", "signed zero")
 _RESULT, _SWITCH = "the result", "whether AMX is on"
 _NOT_GIVEN = "a register that no --arg fills"
 _ON_ENTRY = "what X, Y or Z held on entry; start with set if it counts on zeros, or give --after-set"

@@ -7,6 +7,7 @@ import pytest
 
 from amxgen import native
 from amxgen.isa import FORMS, Generation, Instruction, Operation, Trace, UnsupportedInstruction
+from amxgen.isa.state import X, Y, Z
 from amxgen.machine import EMULATOR_SOURCE, Emulator, Fault
 from building import WARNINGS
 
@@ -19,6 +20,10 @@ def amx():
     amx = Emulator(Generation.M3)
     amx.registers[:] = np.random.default_rng(7).integers(256, size=amx.registers.size)
     return amx
+
+
+def row(amx, file, number=0):
+    return amx.registers[file + 64 * number :][:64]
 
 
 def test_set_zeroes_and_does_not_nest(amx):
@@ -38,7 +43,7 @@ def test_nothing_runs_while_off(instruction):
 def test_only_transfers_of_several_registers_need_alignment(amx):
     memory = np.arange(512, dtype=np.uint8)
     amx.run(Trace.of([FORMS["ldx"](address=3), FORMS["ldy_x4"](address=128)]), memory)
-    assert (amx.x[0], amx.y[0]) == (3, 128)
+    assert (amx.registers[X], amx.registers[Y]) == (3, 128)
     with pytest.raises(Fault, match="multiple of 128"):
         amx.run(Trace.of([FORMS["stz_x2"](address=64)]), memory)
 
@@ -56,7 +61,8 @@ def test_an_opcode_that_is_not_established_is_refused(amx):
 
 
 def test_bytes_widen_to_32_bit_sums(amx):
-    x, y, z = amx.x[:64].view(np.int8).astype(np.int32), amx.y[:64:4].astype(np.int32), amx.z.view(np.int32)
+    x, y = row(amx, X).view(np.int8).astype(np.int32), row(amx, Y)[::4].astype(np.int32)
+    z = amx.registers[Z:].view(np.int32)
 
     def tile():
         return z.reshape(16, 4, 16).transpose(0, 2, 1).reshape(16, 64)
@@ -67,13 +73,13 @@ def test_bytes_widen_to_32_bit_sums(amx):
 
 
 def test_high_products_round_and_saturate(amx):
-    x, y, z = (register[:64].view(np.int16).astype(np.int64) for register in (amx.x, amx.y, amx.z[3]))
+    x, y, z = (one.view(np.int16).astype(np.int64) for one in (row(amx, X), row(amx, Y), row(amx, Z, 3)))
     amx.run(Trace.of([FORMS["vecint"](op=Operation.HIGH_SUBTRACT, z=3, x_signed=1, y_signed=1)]))
-    assert (amx.z[3].view(np.int16) == (z - (x * y + 16384 >> 15)).clip(-32768, 32767)).all()
+    assert (row(amx, Z, 3).view(np.int16) == (z - (x * y + 16384 >> 15)).clip(-32768, 32767)).all()
 
 
 def test_a_search_in_a_sorted_table_reaches_every_position(amx):
-    table, keys = amx.x[64:128].view(np.uint16), amx.x[:64].view(np.uint16)
+    table, keys = row(amx, X, 1).view(np.uint16), row(amx, X).view(np.uint16)
     table.sort()
     keys[:] = table[::-1]
     amx.run(
@@ -81,7 +87,7 @@ def test_a_search_in_a_sorted_table_reaches_every_position(amx):
             [FORMS["genlut_search"](mode=6, table=1, target=2), FORMS["genlut_lookup_z"](mode=14, offset=128, table=1)]
         )
     )
-    assert (amx.z[0].view(np.uint16) == keys).all()
+    assert (row(amx, Z).view(np.uint16) == keys).all()
 
 
 def test_it_links_by_itself_and_aborts_on_a_fault():

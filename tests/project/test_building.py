@@ -7,7 +7,8 @@ import pytest
 from amxgen import native
 from amxgen.errors import InputError
 from amxgen.machine import MACOS
-from amxgen.machine.project import Project, build_function, is_machine_code, readable_name
+from amxgen.machine.project import Project, build_function, is_machine_code
+from amxgen.machine.project.names import readable_name
 from projects import build, fault_of, result, started, write
 
 CASES = Path(__file__).parents[1] / "cases" / "existing_code"

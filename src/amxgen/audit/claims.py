@@ -9,12 +9,12 @@ from amxgen.audit.decision import Decider
 from amxgen.audit.reals.constants import number_text
 from amxgen.audit.reals.examples import RealDifference
 from amxgen.audit.reals.prover import RealProver
-from amxgen.audit.replay import listed
 from amxgen.audit.requirement import Difference, Requirement, Undecided
 from amxgen.audit.specification import execute
 from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Terms
 from amxgen.audit.verdict import Finding, Status
+from amxgen.audit.witnesses import example_of_inputs
 from amxgen.ir.claims import Claiming, Occasion
 from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Array, Kernel
@@ -75,7 +75,7 @@ def prove_claims(kernel: Kernel) -> Finding:
         finding = Finding(Status.NOT_PROVED, f"its claims: {limit}")
     for inputs in _tests(kernel) if finding.status is Status.NOT_PROVED else ():
         if false := interpret(kernel, inputs).false_claim:
-            return Finding(Status.FAILED, false.detail, examples=(listed(kernel, inputs),)).placed(false.at)
+            return Finding(Status.FAILED, false.detail, examples=(example_of_inputs(kernel, inputs),)).placed(false.at)
     return finding
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from amxgen.audit.core import Convention, Execution
 from amxgen.audit.verdict import Check, Example, Finding, Status
+from amxgen.audit.witnesses import example_of_inputs
 from amxgen.errors import ToolError
 from amxgen.ir.interpreter import departure_from_specification, first_difference, first_wrong_element, interpret
 from amxgen.ir.kernel import Array, Kernel
-from amxgen.ir.storage import element_name
 from amxgen.ir.trials import Trial, random_contents, trials, whole_numbers
-from amxgen.isa import Opcode, floats
+from amxgen.isa import Opcode
 from amxgen.machine import Fault
 from amxgen.machine.convention.caller import Caller
 
@@ -102,7 +102,7 @@ class Replay:
             if wrong := first_wrong_element(kernel, outputs, wanted, exactly=clean):
                 at, detail = wrong
                 detail = detail.replace("the specification", "the clean kernel") if clean else detail
-                example = listed(kernel, inputs) if fill is None else Example(fill=fill)
+                example = example_of_inputs(kernel, inputs) if fill is None else Example(fill=fill)
                 return Finding(Status.FAILED, detail, examples=(example,)).placed(at)
         return None
 
@@ -116,14 +116,4 @@ class Replay:
         if not departure:
             return finding
         detail = f"{finding.detail}; it is likely wrong, since in a run on small whole numbers, at {departure}"
-        return replace(finding, detail=detail, examples=(listed(self._kernel, inputs),))
-
-
-def listed(kernel: Kernel, inputs: Mapping[str, Array]) -> Example:
-    elements, texts = dict[str, int](), dict[str, str]()
-    for buffer in kernel.inputs:
-        for position, value in enumerate(inputs[buffer.name].ravel().tolist()):
-            elements[name := element_name(buffer.name, buffer.shape, position)] = value
-            if buffer.dtype.is_float:
-                texts[name] = floats.text(value, buffer.dtype)
-    return Example(elements, floats=texts)
+        return replace(finding, detail=detail, examples=(example_of_inputs(self._kernel, inputs),))

@@ -14,6 +14,7 @@ from amxgen.audit.places import PlacedGraph
 from amxgen.audit.requirement import Difference, Requirement
 from amxgen.audit.terms import SLICES, Graph, Numbers, Op, Terms, low_bits
 from amxgen.audit.verdict import Example
+from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.storage import element_name
 from amxgen.isa.floats import text
 
@@ -160,4 +161,15 @@ def example_of(graph: Graph, values: Mapping[int, int]) -> Example:
             elements[name] = elements.get(name, 0) + (value << 32 * part)
             if array.floats:
                 texts[name] = text(elements[name], array.floats)
+    return Example(elements, floats=texts)
+
+
+def example_of_inputs(kernel: Kernel, inputs: Mapping[str, Array]) -> Example:
+    """An example that names every element of the inputs of a concrete run."""
+    elements, texts = dict[str, int](), dict[str, str]()
+    for buffer in kernel.inputs:
+        for position, value in enumerate(inputs[buffer.name].ravel().tolist()):
+            elements[name := element_name(buffer.name, buffer.shape, position)] = value
+            if buffer.dtype.is_float:
+                texts[name] = text(value, buffer.dtype)
     return Example(elements, floats=texts)

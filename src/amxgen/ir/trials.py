@@ -12,7 +12,7 @@ from amxgen.isa import ElementType, floats
 
 _ANY_BITS = ("random", "mixed extreme", "all-ones", "sign-bit", "all-but-sign-bit", "zero")
 _IN_RANGE = ("random", "mixed extreme", "lowest or highest", "lowest", "highest", "opposite extreme", "smallest")
-_OF_FLOATS = ("random", "random with a few NaN and infinite", "mixed extreme", "subnormal", "signed zero")
+FLOAT_INPUTS = ("random", "random with a few NaN and infinite", "mixed extreme", "subnormal", "signed zero")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Trial:
 def trials(kernel: Kernel) -> Iterator[Trial]:
     """The same every time, and all legal. The first is random, and so the likeliest to show a mistake."""
     random, ranged = np.random.default_rng(0), any(buffer.limits for buffer in kernel.inputs)
-    for name in _OF_FLOATS if kernel.has_floats else _IN_RANGE if ranged else _ANY_BITS:
+    for name in FLOAT_INPUTS if kernel.has_floats else _IN_RANGE if ranged else _ANY_BITS:
         inputs = {}
         for number, buffer in enumerate(kernel.inputs):
             if buffer.dtype.is_float:

@@ -84,8 +84,28 @@ def _arrangement(width: int, used: int, enabled: range, shuffle: int, broadcast:
     return order.ravel(), np.flatnonzero(np.repeat([lane not in enabled for lane in range(count)], used))
 
 
+class Operands:
+    """The inputs of one pass and the place of its sums in Z, which integer and floating-point arithmetic share."""
+
+    __slots__ = ()
+    x: Input
+    y: Input
+    sums: ElementType
+    row: int
+    matrix: bool
+
+    @property
+    def widths(self) -> Widths:
+        return Widths(self.x.width, self.y.width, self.sums.width)
+
+    @property
+    def placement(self) -> Placement:
+        place = matrix_placement if self.matrix else vector_placement
+        return place(self.widths, self.row, self.x.enabled, self.y.enabled)
+
+
 @dataclass(slots=True)
-class Accumulation:
+class Accumulation(Operands):
     """The formula of one pass: z ± a term of x and y, lane by lane or on all pairs."""
 
     op: Operation
@@ -97,15 +117,6 @@ class Accumulation:
     matrix: bool
     replaces: bool
     """Whether z counts as zero."""
-
-    @property
-    def widths(self) -> Widths:
-        return Widths(self.x.width, self.y.width, self.sums.width)
-
-    @property
-    def placement(self) -> Placement:
-        place = matrix_placement if self.matrix else vector_placement
-        return place(self.widths, self.row, self.x.enabled, self.y.enabled)
 
     @property
     def as_pass(self) -> Pass:

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from amxgen.isa.arithmetic import Input
+from amxgen.isa.arithmetic import Input, Operands
 from amxgen.isa.domain import Bytes, Domain, converted, float_literal
 from amxgen.isa.elements import ElementType
 from amxgen.isa.meaning import Pass
-from amxgen.isa.placement import Placement, matrix_placement, vector_placement
-from amxgen.isa.state import NOWHERE, Widths
+from amxgen.isa.state import NOWHERE
 
 
 class FloatOperation(IntEnum):
@@ -30,7 +29,7 @@ FLOAT_PRODUCTS = (FloatOperation.MULTIPLY_ADD, FloatOperation.MULTIPLY_SUBTRACT,
 
 
 @dataclass(slots=True)
-class FloatAccumulation:
+class FloatAccumulation(Operands):
     """The formula of one pass, lane by lane or on all pairs."""
 
     op: FloatOperation
@@ -42,15 +41,6 @@ class FloatAccumulation:
     matrix: bool
     replaces: bool
     """Whether z is left out. What would be added to it is then moved, bit for bit."""
-
-    @property
-    def widths(self) -> Widths:
-        return Widths(self.x.width, self.y.width, self.sums.width)
-
-    @property
-    def placement(self) -> Placement:
-        place = matrix_placement if self.matrix else vector_placement
-        return place(self.widths, self.row, self.x.enabled, self.y.enabled)
 
     @property
     def as_pass(self) -> Pass:

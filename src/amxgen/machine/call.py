@@ -39,12 +39,12 @@ class Call:
     tags: tuple[int, ...] = ()
     """The top bytes of the core's addresses. Code often stores through a pointer that has AMX's operand bits there."""
 
-    def prepare(self, generation: Generation, *, strict: bool = False, skew: int | None = None) -> "Ready":
+    def prepare(self, generation: Generation, *, skew: int | None = None) -> "Ready":
         """With a `skew`, the buffers lie elsewhere, and that many bytes past a multiple of 128."""
         image = self.function.image
         pointed_at = [one for one in walk(self.arguments) if isinstance(one, Buffer | Table)]
         data_bytes = sum(_size(one) + _GAP_BYTES for one in pointed_at) + 2 * _GAP_BYTES
-        cpu = Cpu(image, generation, strict=strict, data_bytes=data_bytes, stack_bytes=_MAIN_STACK_BYTES)
+        cpu = Cpu(image, generation, data_bytes=data_bytes, stack_bytes=_MAIN_STACK_BYTES)
         cpu.allow_loose_loads()
         ready = Ready(self, cpu)
         for constructor in image.constructors:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.errors import CheckError
-from amxgen.isa import REGISTER_BYTES, RING_BYTES, STATE_BYTES, Generation, Trace, decode
+from amxgen.isa import STATE_BYTES, Generation, Trace, decode
 from amxgen.native import load_library
 
 EMULATOR_SOURCE = Path(__file__).with_name("emulator.c")
@@ -39,14 +39,12 @@ def status_text(status: int) -> str:
 
 
 class Emulator:
-    """One thread's AMX. `registers` is a writable view of X, then Y, then Z; `x`, `y` and `z` are its parts."""
+    """One thread's AMX. `registers` is a writable view of X, then Y, then Z."""
 
     def __init__(self, generation: Generation, *, on: bool = True) -> None:
         self._state = _State(generation=generation, on=on)
         self.address = ctypes.addressof(self._state)
         self.registers: NDArray[np.uint8] = np.frombuffer(self._state.registers, np.uint8)
-        self.x, self.y = self.registers[:RING_BYTES], self.registers[RING_BYTES : 2 * RING_BYTES]
-        self.z = self.registers[2 * RING_BYTES :].reshape(-1, REGISTER_BYTES)
 
     @property
     def generation(self) -> Generation:

@@ -7,7 +7,7 @@ of three kinds.
 
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from io import BytesIO
@@ -17,6 +17,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from amxgen.machine.image import IMAGE_BASE, Image, Segment
+from amxgen.machine.mach_o_tables import ADDEND, HOLDS_INSTRUCTIONS, mach_o_commands, mach_o_sections, mach_o_symbols
 from amxgen.native import BuildError
 
 _LEAST_ALIGNMENT = 16  # of constants; the audit takes the low four bits of a pointer as known
@@ -165,10 +166,8 @@ def read_elf(content: bytes) -> KernelObject:
     return gathered.result()
 
 
-_SYMBOL_TABLE, _SEGMENT, _OPTIMISATION_HINTS = 0x2, 0x19, 0x2E
-_SPLIT_AT_SYMBOLS, _WEAK_OR_RESOLVER, _ADDEND = 0x2000, 0x180, 10
+_OPTIMISATION_HINTS, _SPLIT_AT_SYMBOLS, _WEAK_OR_RESOLVER = 0x2E, 0x2000, 0x180
 _MACH_O_USES = {2: Use.BRANCH, 3: Use.PAGE, 4: Use.PAGE_OFFSET}
-_INSTRUCTIONS = 0x80000400
 
 
 def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
@@ -186,7 +185,7 @@ def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
         if size and segment not in ("__LD", "__DWARF") and own != "__eh_frame":
             if segment != "__TEXT":
                 raise WritableDataError
-            plain = (own, flags & ~_INSTRUCTIONS) == ("__text" if flags & _INSTRUCTIONS else "__const", 0)
+            plain = (own, flags & ~HOLDS_INSTRUCTIONS) == ("__text" if flags & HOLDS_INSTRUCTIONS else "__const", 0)
             data = content[offset : offset + size]
             gathered.section(number, f"{segment},{own}", data, 1 << alignment, code=own == "__text", plain=plain)
             relocations[number] = content[table : table + 8 * count]
@@ -200,7 +199,7 @@ def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
         addend = 0
         for at, fields in struct.iter_unpack("<2I", entries):
             number, by_symbol, kind = fields & 0xFFFFFF, fields >> 27 & 1, fields >> 28
-            if kind == _ADDEND:
+            if kind == ADDEND:
                 addend = (number ^ 0x800000) - 0x800000
                 continue
             if not by_symbol:
@@ -209,35 +208,3 @@ def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
             offset, addend = address - starts.get(section, 0) + addend, 0
             gathered.reference(origin, at, _MACH_O_USES.get(kind), name, section or None, offset)
     return gathered.result()
-
-
-def mach_o_commands(content: bytes) -> Iterator[tuple[int, int]]:
-    """The kind and the offset of each load command."""
-    at = 32
-    for _ in range(struct.unpack_from("<I", content, 16)[0]):
-        kind, size = struct.unpack_from("<2I", content, at)
-        if not size:
-            raise ValueError("a load command is empty")
-        yield kind, at
-        at += size
-
-
-def mach_o_sections(
-    content: bytes, commands: Mapping[int, int]
-) -> Iterator[tuple[str, str, int, int, int, int, int, int, int]]:
-    """The name, segment, address, size, offset, log of alignment, relocations' offset and count, and flags of each."""
-    for index in range(struct.unpack_from("<I", content, commands[_SEGMENT] + 64)[0]):
-        header = struct.unpack_from("<16s16s2Q5I", content, commands[_SEGMENT] + 72 + 80 * index)
-        own, segment = (text.rstrip(b"\0").decode(errors="replace") for text in header[:2])
-        yield own, segment, *header[2:]
-
-
-def mach_o_symbols(content: bytes, commands: Mapping[int, int]) -> Iterator[tuple[str, int, int, int, int]]:
-    """The name, type, section, description and value of each."""
-    if _SYMBOL_TABLE in commands:
-        table, count, names = struct.unpack_from("<3I", content, commands[_SYMBOL_TABLE] + 8)
-        for name_at, kind, section, description, value in struct.iter_unpack(
-            "<IBBHQ", content[table : table + 16 * count]
-        ):
-            name = content[names + name_at : content.index(0, names + name_at)].decode(errors="replace")
-            yield name, kind, section, description, value

@@ -33,7 +33,7 @@ def _lanes(v: Values) -> tuple[range, range]:
     )
 
 
-def _placement(v: Values) -> Widths:
+def _lane_widths(v: Values) -> Widths:
     return Widths(2, 2, 4 if v.wide else 2)
 
 
@@ -42,7 +42,7 @@ def _meaning(v: Values) -> Meaning:
     x = Input(X, v.x, 2, integer_type(2 - v.x_bytes, True), x_lanes, zeroed=bool(v.drop_x))
     y = Input(Y, v.y, 2, integer_type(2 - v.y_bytes, True), y_lanes, zeroed=bool(v.drop_y))
     op = Operation.ADD_Y if v.drop_x else Operation.ADD_X if v.drop_y else Operation.MULTIPLY_ADD
-    work = Accumulation(op, v.shift, x, y, integer_type(_placement(v).z, True), v.z, not v.vector, bool(v.drop_z))
+    work = Accumulation(op, v.shift, x, y, integer_type(_lane_widths(v).z, True), v.z, not v.vector, bool(v.drop_z))
     widths = Widths(x.dtype.width, y.dtype.width, work.sums.width)
     return Meaning(Kind.VECTOR if v.vector else Kind.OUTER, [work.as_pass], widths)
 
@@ -52,10 +52,10 @@ def _text(v: Values) -> str:
     x = f"x[{v.x}]{'.i8' if v.x_bytes else ''}"
     y = f"y[{v.y}]{'.i8' if v.y_bytes else ''}"
     if v.vector:
-        target = vector_text(_placement(v), v.z) + x_mask
+        target = vector_text(_lane_widths(v), v.z) + x_mask
         term = " * ".join(text for text, dropped in ((x, v.drop_x), (y, v.drop_y)) if not dropped) or "0"
     else:
-        target = matrix_text(_placement(v), v.z)
+        target = matrix_text(_lane_widths(v), v.z)
         absent = "0" if v.drop_x and v.drop_y else "1"
         term = f"{absent if v.drop_x else x}{x_mask} (*) {absent if v.drop_y else y}{y_mask}"
     return f"mac16 {target} {'=' if v.drop_z else '+='} {term}{f' >> {v.shift}' if v.shift else ''}"

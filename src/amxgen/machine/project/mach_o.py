@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from amxgen.machine.objects import mach_o_commands, mach_o_sections, mach_o_symbols
+from amxgen.machine.mach_o_tables import ADDEND, HOLDS_INSTRUCTIONS, mach_o_commands, mach_o_sections, mach_o_symbols
 from amxgen.machine.project.object_file import (
     DEFAULT_PRIORITY,
     Binding,
@@ -20,12 +20,12 @@ from amxgen.machine.project.object_file import (
     part,
 )
 
-_ZERO_FILL, _CONSTRUCTORS, _INSTRUCTIONS = (0x1, 0xC, 0x12), 0x9, 0x80000400
+_ZERO_FILL, _CONSTRUCTORS = (0x1, 0xC, 0x12), 0x9
 _TEXT_CONSTANTS = ("__const", "__cstring", "__ustring", "__gcc_except_tab")
 _DEBUGGER_ONLY, _EXTERNAL, _TYPE = 0xE0, 0x1, 0xE
 _UNDEFINED, _ABSOLUTE, _IN_SECTION = 0x0, 0x2, 0xE
 _WEAK_REFERENCE, _WEAK_DEFINITION = 0x40, 0x80
-_UNSIGNED, _SUBTRACTOR, _POINTER_TO_GOT, _ADDEND = 0, 1, 7, 10
+_UNSIGNED, _SUBTRACTOR, _POINTER_TO_GOT = 0, 1, 7
 _INSTRUCTION_FORMS = {
     2: Form(Field.BRANCH, relative=True),
     3: Form(Field.PAGE),
@@ -80,7 +80,7 @@ def _kind(name: str, segment: str, flags: int) -> Kind:
         return Kind.IGNORED
     if segment == "__TEXT":
         regular = not flags & 0xFF and name not in _TEXT_CONSTANTS
-        return Kind.CODE if regular or flags & _INSTRUCTIONS else Kind.CONSTANTS
+        return Kind.CODE if regular or flags & HOLDS_INSTRUCTIONS else Kind.CONSTANTS
     constant = segment == "__DATA_CONST" or name in ("__const", "__mod_init_func", "__thread_vars")
     return Kind.CONSTANTS if constant else Kind.DATA
 
@@ -90,7 +90,7 @@ def _relocations(entries: bytes, content: bytes, starts: Sequence[int]) -> Itera
     addend, minus = 0, None
     for offset, fields in struct.iter_unpack("<2I", entries):
         number, relative, size, kind = fields & 0xFFFFFF, bool(fields >> 24 & 1), 1 << (fields >> 25 & 3), fields >> 28
-        if kind == _ADDEND:
+        if kind == ADDEND:
             addend = (number ^ 0x800000) - 0x800000
             continue
         symbol, start = (len(starts) + number, 0) if fields >> 27 & 1 else (number - 1, starts[number - 1])
