@@ -1,4 +1,4 @@
-"""How long the audit takes, and how much memory. Run it with `python benchmarks/audit.py [--dir DIR] [KERNEL ...]`.
+"""Measures the audit's time and memory. Run it with `python benchmarks/audit.py [--dir DIR] [KERNEL ...]`.
 
 Targets on 2 cores: an NTRU or Saber kernel in under 30 s, the whole catalogue in under 15 minutes, under 4 GB.
 A kernel modulo a prime has 60 s and 2 GB, and gemm_f32_256 has 3 minutes and 4 GB.
@@ -40,7 +40,7 @@ class Timing:
 
 
 def cpu_time() -> float:
-    """With the compiler's."""
+    """Includes child processes, such as the compiler."""
     return sum(os.times()[:4])
 
 

@@ -1,4 +1,4 @@
-"""How fast AMX code is emulated and built. Run it with `python benchmarks/emulator.py`.
+"""Measures how fast AMX code is emulated and built. Run it with `python benchmarks/emulator.py`.
 
 Targets, under Unicorn: 300,000 16-bit outer products a second, and 500,000 f32 ones whatever the values.
 """

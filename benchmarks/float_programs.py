@@ -1,4 +1,4 @@
-"""The M1's model beside floating-point programs that others timed. Run it with `python benchmarks/float_programs.py`.
+"""Compares the M1's model with floating-point programs that others timed. Run `python benchmarks/float_programs.py`.
 
 Each program is rebuilt from what is published about it, in the plainest order. Accelerate's code is not published, so
 its rows show only that a program with the same work takes about as long. The figures are from the projects

@@ -1,4 +1,4 @@
-"""Time and memory of `amxgen generate`, through the command line as a user runs it.
+"""Measures the time and memory of `amxgen generate`, through the command line as a user runs it.
 
 Usage: generate.py [first] [scale] [check] [modular] [floating] [catalogue]. Without arguments, the first three.
 """
@@ -19,7 +19,7 @@ FIRST = ("saber_matvec_2", "ntru_mul_821_paper", "frodo_sample_1344", "frodo_sa_
 
 
 def resident_bytes(session: int) -> int:
-    """Of the command and all its children together."""
+    """The memory of the command and all its children together."""
     listing = subprocess.run(["ps", "-A", "-o", "pgid=,rss="], capture_output=True, text=True, check=True).stdout
     return sum(1024 * int(rss) for group, rss in map(str.split, listing.splitlines()) if int(group) == session)
 

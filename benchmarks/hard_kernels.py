@@ -1,4 +1,4 @@
-"""Kernels that are hard to schedule as written, and a straight one of any length, for benchmarks/scheduler.py."""
+"""Defines kernels that are hard to schedule as written, and one of any length, for scheduler.py and generate.py."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""How soon input past a limit is refused, and how the audit's time grows along a chain of sums.
+"""Measures how soon input past a limit is refused, and how the audit's time grows along a chain of sums.
 
 Targets: 3 s for too many choices or sizes, 10 s for a plain loop that is far too long, and an audit in linear time.
 """

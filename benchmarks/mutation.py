@@ -1,4 +1,4 @@
-"""Evidence that the audit can fail: damages generated assembly, and sees what becomes of each copy."""
+"""Shows that the audit can fail, by damaging generated assembly and auditing each damaged copy."""
 
 import random
 import re

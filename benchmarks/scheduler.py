@@ -1,4 +1,4 @@
-"""What each stage of scheduling saves, in modelled cycles, on kernels that are hard to schedule as written.
+"""Shows how many modelled cycles each stage of scheduling saves, on kernels that are hard to schedule as written.
 
 Usage: scheduler.py [transform] [loops] [hard]. Without arguments, all three. The first two leave annealing out.
 """

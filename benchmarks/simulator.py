@@ -1,4 +1,4 @@
-"""How fast traces are timed. Run it with `python benchmarks/simulator.py`; add `--refit` to time the fit too.
+"""Measures the simulator's speed. Run it with `python benchmarks/simulator.py`, and add `--refit` to time the fit too.
 
 Targets: at least 200,000 instructions a second, in time linear in their number; a refit in under 10 minutes.
 """

@@ -1,4 +1,4 @@
-"""Long loops of vector arithmetic with independent trips, written one vector at a time, for benchmarks/scheduler.py.
+"""Defines long loops of vector arithmetic with independent trips, for benchmarks/scheduler.py.
 
 Each is a function of one trip's vectors, which serves as its own specification when it is given NumPy lanes instead.
 """

@@ -1,4 +1,4 @@
-"""Which memory accesses can touch the same bytes, when their addresses follow loop indices."""
+"""Decides whether two memory accesses can touch the same bytes, even where their addresses depend on loop indices."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -11,6 +11,8 @@ from amxgen.ir.storage import VECTOR_BYTES
 
 
 class Span(NamedTuple):
+    """A range of bytes in one buffer, or a range of rows in one tile."""
+
     base: Hashable
     start: Affine
     size: int = VECTOR_BYTES
@@ -31,7 +33,7 @@ class Span(NamedTuple):
 
 
 class SpanMap(Generic[T]):
-    """Spans with a value each, searchable by overlap without a scan where addresses differ by constants."""
+    """Maps spans to values, and finds those that overlap a given span without scanning them all."""
 
     def __init__(self) -> None:
         self._lines: defaultdict[Hashable, dict[Terms, dict[int, dict[Span, T]]]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""Says of a kernel, and of each innermost loop, that it is optimal under a model or how far the proved bound is."""
+"""Compares the modelled cycles of a kernel, and of each innermost loop, with a proved lower bound."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _ROUNDING = 1e-9
 
 
 class LoopFigures(NamedTuple):
-    """Modelled cycles a trip, in steady state."""
+    """The modelled cycles of one trip in steady state, and their lower bound."""
 
     cycles: float
     bound: float
@@ -26,14 +26,14 @@ class LoopFigures(NamedTuple):
 
 
 def loop_figures(loop: Loop[Instr], model: Model) -> LoopFigures:
-    """Of an innermost loop that runs for ever, with the indices of the loops around it at 0."""
+    """Times an innermost loop as if it ran for ever, with the indices of the loops around it at 0."""
     trace, trips = endless_trace(loop)
     bound = loop_bound(trace, model, trips)
     return LoopFigures(simulate(trace, model) / trips, bound.cycles, bound.argument)
 
 
 def certify(program: Program, model: Model, core_cycles: float = 0) -> Certificate:
-    """A call takes at least `core_cycles`, those of the scalar code, which no bound counts."""
+    """`core_cycles` is the time of the scalar code. A call takes at least that long, but no bound counts it."""
     trace = execute(program.code)[0]
     bound = lower_bound(trace, model)
     kernel = _proof(max(simulate(trace, model), core_cycles), bound.cycles, bound.argument)
@@ -51,7 +51,7 @@ def certify(program: Program, model: Model, core_cycles: float = 0) -> Certifica
 
 
 def certificate_of(record: Record, model: Model) -> Certificate:
-    """Worked out afresh from the record's code, which may be older than certificates or made under another model."""
+    """Computes it again from the record's code, since a record may have none, or one for another model."""
     return certify(record.program, model, record.figures.core_cycles)
 
 

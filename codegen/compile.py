@@ -1,4 +1,4 @@
-"""Makes one valid program from a variant of a kernel and a plan. This is the pipeline without any search."""
+"""Compiles one variant of a kernel under one plan. This is the whole pipeline without the search."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ _WORTH_UNROLLING = 1400  # instructions, which are sure to fit in the limit on c
 
 
 class Recipe(NamedTuple):
-    """What the modulo scheduler is asked for one loop of the source."""
+    """The request to the modulo scheduler for one loop of the source."""
 
     loop: Index
     factor: int
@@ -50,17 +50,17 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """The decisions that the search makes. The default is the clean source as it stands."""
+    """The decisions that the search makes. The default plan compiles the clean source as it is written."""
 
     unrolling: Unrolling = Unrolling()  # noqa: RUF009 (a tuple)
-    split: bool = False  # long sums into partial ones
+    split: bool = False  # long sums are split into partial sums
     early_rows: bool = False  # see allocate_z
     lookups_via_z: bool = False  # a lookup that is only stored takes a row of Z, and no register of X or Y
     spend_rows: bool = False  # with Z full, a loop over a tile's rows is unrolled, so that temporaries get those rows
     in_place: bool = False  # see Style
-    loaded_starts: bool = False  # likewise
+    loaded_starts: bool = False  # see Style
     exact: ExactLoops = ()
-    best_sides: bool = False  # CP-SAT has its say on the selection
+    best_sides: bool = False  # CP-SAT chooses which operands go in X and which in Y
     recipes: tuple[Recipe, ...] = ()  # one for each exact loop
     order: Order = Order.CLEAN
     hoist: bool = True
@@ -70,12 +70,12 @@ class Plan:
 
     @property
     def selection(self) -> "Plan":
-        """Only the decisions that `select_steps` makes."""
+        """The plan with only the decisions that affect `select_steps`."""
         return replace(self.allocation, best_sides=False, recipes=(), order=Order.CLEAN, hoist=True)
 
     @property
     def allocation(self) -> "Plan":
-        """Those too that `allocate` makes."""
+        """The plan with only the decisions that affect `select_steps` and `allocate`."""
         return replace(self, fuse=False, reorder=False, pipeline=False)
 
 
@@ -129,7 +129,7 @@ def select_steps(kernel: Kernel, plan: Plan, *, mixed_products: bool) -> Selecte
 
 
 def _loops_over_rows(body: ops.Block, borrowers: tuple[Source, ...]) -> Iterator[Source]:
-    """Those that go through a tile's rows and have one of these lines in them."""
+    """The loops that step through a tile's rows and contain one of these source lines."""
     for loop in ops.walk(body) if borrowers else ():
         if isinstance(loop, ops.Loop) and any(op.at in borrowers for op in ops.walk(loop.body)):
             reads = (op for op in ops.walk(loop.body) if isinstance(op, ops.Row | ops.Narrow))
@@ -137,7 +137,7 @@ def _loops_over_rows(body: ops.Block, borrowers: tuple[Source, ...]) -> Iterator
 
 
 def _loop_of(body: ops.Block, needed: UnrollingNeededError) -> Source:
-    """The innermost loop that the number follows."""
+    """The innermost loop on whose index the mask's count or the column's number depends."""
     index = needed.number.terms[-1][0]
     return next(
         loop.at
@@ -179,7 +179,7 @@ def fused(program: Program, plan: Plan, model: Model) -> Program:
 
 
 def finish(program: Program, plan: Plan, model: Model, solved: SolvedLoops) -> Program:
-    """Pipelines the loops, as a solver has where it has, and list-schedules the straight code."""
+    """Pipelines the loops and list-schedules the straight code. A loop in `solved` gets the solver's pipeline."""
     costs = costs_of(model)
 
     def loop(index: Index, body: tuple[Instr, ...]) -> Tree[Instr]:

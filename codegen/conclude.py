@@ -1,4 +1,4 @@
-"""Gives the solvers their last word on the winning variant, and makes its schedule record."""
+"""Runs the solvers on the winning variant, and builds its schedule record."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -28,19 +28,19 @@ _NO_ROW = (
 
 @dataclass(frozen=True)
 class Decision:
-    """What the search settled, and what it was asked."""
+    """The plan that the search chose, and the request that it was made for."""
 
     plan: Plan
     trials: Sequence[Trial]
     fixed: Mapping[str, Choice]
     effort: Effort
     source_digest: str
-    original_cycles: float | None = None  # of code that was given to be retuned, in place of the clean order's
+    original_cycles: float | None = None  # of retuned code; reported in place of the clean order's cycles
     anneal: bool = True
 
 
 def model_digest(model: Model, *, floating: bool = False) -> str:
-    """Of the figures alone, so that rewording a parameter's source makes nothing stale.
+    """Hashes only the figures, so that rewording the source of a parameter makes no generated code stale.
 
     The floating-point parameters count only for code that they time.
     """
@@ -57,7 +57,7 @@ def _digest_for(program: Program, model: Model) -> str:
 
 
 def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner | None = None) -> tuple[Record, bool]:
-    """The record, and whether the solver ran to its end."""
+    """Returns the record, and whether every solver ran without failing."""
     planner, plan = planner or Planner(kernel, model), decision.plan
     listed = planner.build(plan)
     clean_cycles = round(decision.original_cycles or planner.build(Plan()).reported_cycles, 1)

@@ -17,7 +17,7 @@ _WIDEST_ACCESS = 5 * LINE_BYTES  # four registers, from within a line
 
 
 class _Stream(NamedTuple):
-    """Loads and stores that move through memory together, and near enough to meet."""
+    """Loads and stores that step through memory at the same rate, and close enough to touch the same lines."""
 
     step: int
     offsets: dict[int, int]  # by position in the body
@@ -29,7 +29,7 @@ class _Stream(NamedTuple):
 
 
 def endless_trace(loop: Loop[Instr]) -> tuple[Trace, int]:
-    """Trips that, repeated, behave as the loop would if it never ended, and how many they are.
+    """Returns a trace that, when repeated, behaves like the endless loop, and the number of trips in it.
 
     Each stream goes round a ring of memory of its own, which is longer than the simulator can see. So a trip waits
     for the trips that it does in the real loop, but not for an earlier lap or for a stream that it would never reach.

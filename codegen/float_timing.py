@@ -1,4 +1,4 @@
-"""Which of a model's floating-point parameters some generated code rests on, and whether they are only assumed."""
+"""Finds the floating-point parameters that time some generated code, and warns if they are only assumed."""
 
 from contextlib import suppress
 
@@ -20,7 +20,7 @@ def float_units(program: Program, generation: Generation) -> set[Unit]:
 
 
 def assumed_float_notes(record: Record, model: Model) -> list[str]:
-    """None for a borrowed model, all of whose figures carry a note of their own."""
+    """A borrowed model gets no note here, since all of its figures already carry one."""
     rates = [model.parameters[rate_parameter(unit)] for unit in float_units(record.program, model.generation)]
     if model.borrowed_from or all(one.provenance != "assumed" for one in rates):
         return []

@@ -1,4 +1,4 @@
-"""Warns of generated code whose data outgrow the L2 cache, where its modelled cycles no longer hold."""
+"""Warns when generated code touches more data than the L2 cache holds, since the models then undercount cycles."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -22,7 +22,7 @@ def record_warnings(record: Record, model: Model | None = None) -> list[str]:
 
 
 def footprint_warnings(parts: Sequence[Record], model: Model) -> list[str]:
-    """Of kernels that run one after another, and call a buffer that they share by the same name."""
+    """The kernels run one after another. Buffers with the same name are taken to be the same memory."""
     if sum(map(_most_bytes, parts)) <= model.l2_bytes:
         return []
     codes = [part.program.code for part in parts]
@@ -32,6 +32,6 @@ def footprint_warnings(parts: Sequence[Record], model: Model) -> list[str]:
 
 
 def _most_bytes(record: Record) -> int:
-    """A bound that spares nearly every kernel the making of its trace."""
+    """A cheap upper bound, which saves building the trace for nearly every kernel."""
     buffers = sum(prod(buffer.shape) * ElementType[buffer.dtype].width for buffer in record.buffers)
     return buffers + record.scratch_bytes + len(record.constants) // 2 + _PADDING

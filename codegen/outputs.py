@@ -14,9 +14,9 @@ DEFAULT_FOLDER = Path("generated")
 
 @dataclass(frozen=True)
 class Output:
-    """One kernel for one SoC."""
+    """The generated files of one kernel for one SoC."""
 
-    folder: Path  # the SoC's own
+    folder: Path  # such as generated/m1
     name: str
 
     @property

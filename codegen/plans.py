@@ -1,4 +1,4 @@
-"""Searches the plans for one kernel variant on one SoC, timing each whole program under the model."""
+"""Searches for the best plan for one variant of a kernel on one SoC, by timing each whole program under the model."""
 
 import gc
 from collections.abc import Iterable, Iterator
@@ -48,7 +48,7 @@ FIRST_PLAN = Plan(Unrolling(150, 32), spend_rows=True, order=Order.MIX, fuse=Tru
 
 
 class Effort(StrEnum):
-    QUICK = "quick"  # one variant, a few plans, no solver
+    QUICK = "quick"  # searches one variant with a few plans, and runs no solver
     NORMAL = "normal"
     THOROUGH = "thorough"
 
@@ -68,12 +68,12 @@ class Timed:
 
     @cached_property
     def cycles(self) -> float:
-        """The core can be the slower only round tiny loops, so its cycles are found just for short programs."""
+        """The scalar code can be the bottleneck only in tiny loops, so it is timed only for short programs."""
         return max(simulate(self.trace, self.model), self.lowered.core_cycles if len(self.program) <= _SHORT else 0)
 
     @property
     def reported_cycles(self) -> float:
-        """As a record gives them."""
+        """The cycles as a record states them, which always include the scalar code."""
         return round(max(self.cycles, self.lowered.core_cycles), 1)
 
     @property
@@ -98,17 +98,17 @@ class Timed:
 
     @cached_property
     def fits(self) -> bool:
-        """In the code limit. The exact size is slow to find, so it is left to the programs that come near."""
+        """Whether the code is within CODE_LIMIT. The exact size is slow to find, so only close cases compute it."""
         length = len(self.program)
         return length <= _SURELY_FITS or (length <= _MOST_UNROLLED and self.lowered.code_bytes <= CODE_LIMIT)
 
     @cached_property
     def score(self) -> float:
-        """Cycles, and a part of the tight cost: work that the model says is hidden may not be."""
+        """The cycles plus a third of the tight cost, since work that the model hides may not be hidden on a chip."""
         return self.cycles + self.trace.counts(self.model.generation).tight_cost / 3
 
     def beats(self, other: "Timed") -> bool:
-        """A tie goes to the one that stalls less in order, since that leans less on what the model guessed."""
+        """Compares the scores. A tie goes to the faster in-order time, which depends less on guessed parameters."""
         if self.program == other.program:
             return False
         if self.score != other.score:
@@ -152,7 +152,7 @@ class Planner:
         return self.timed(finish(fused(self.allocated(plan), plan, self.model), plan, self.model, {}), plan)
 
     def unrollings(self) -> list[Unrolling]:
-        """Those that differ for this kernel and can fit, the least unrolled first."""
+        """The unrollings that give different code for this kernel and can fit, the least unrolled first."""
         distinct: dict[object, tuple[int, Unrolling]] = {}
         for unrolling in _LADDER:
             decided, length = shapes(self.source, unrolling)
@@ -161,7 +161,7 @@ class Planner:
         return [unrolling for _, unrolling in sorted(distinct.values())]
 
     def first_look(self) -> Timed:
-        """One middling plan, by which variants are ranked."""
+        """Builds one moderate plan, which is enough to rank the variants."""
         modest = [one for one in self.unrollings() if one <= FIRST_PLAN.unrolling]
         looks = (self.build(replace(FIRST_PLAN, unrolling=unrolling)) for unrolling in reversed(modest))
         return next(timed for timed in looks if timed.plan.unrolling == modest[0] or timed.fits)
@@ -206,7 +206,7 @@ class Planner:
         return best
 
     def _changes(self, plan: Plan) -> Iterator[dict[str, Any]]:
-        """The weightiest first, since a long program gets only those."""
+        """Yields the changes with the largest effect first, since a long program tries only the first two."""
         if has_long_sum(self.source):
             yield {"split": True}
         if any(isinstance(op, ops.Lookup) for op in ops.walk(self.source)):
@@ -223,7 +223,7 @@ class Planner:
 
 
 def smallest_near_best(candidates: Iterable[Timed], ceiling: float = float("inf")) -> Timed:
-    """Among those that take no more cycles than the ceiling, if any does."""
+    """Picks a short program among those near the best score. It keeps within `ceiling` cycles if it can."""
     timed = list(candidates)
     timed = [one for one in timed if one.cycles <= ceiling] or timed
     limit = min(one.score for one in timed) * (1 + _FREE)

@@ -1,4 +1,4 @@
-"""Machine code before its scalar glue: AMX instructions whose operands follow loop indices and pointers."""
+"""Represents a scheduled program: AMX instructions in loops, whose operands depend on indices and pointers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,7 +72,7 @@ class Instr:
 
     @cached_property
     def decoded(self) -> Decoded:
-        """On the first trip. The M3 has every form, and rounds nothing."""
+        """The instruction on its first trip. It is decoded as on an M3, which has every form and rounds no offset."""
         return decode(Instruction(self.opcode, self.shape.constant), Generation.M3)
 
     @cached_property
@@ -93,7 +93,7 @@ class Instr:
         return self if operand is self.operand else replace(self, operand=operand)
 
     def renamed(self, first_registers: Mapping[int, int]) -> "Instr":
-        """With other registers: for each slot to change, by its position, where it now starts."""
+        """Changes its registers. `first_registers` maps the position of a slot to its new first register."""
         operand, slots = self.operand, list(self.slots)
         for position, first in first_registers.items():
             slot = slots[position]
@@ -109,7 +109,7 @@ def file_of(register: int) -> int:
 
 
 def following(register: int, distance: int) -> int:
-    """The register that far on, round its ring."""
+    """The register that is `distance` further on. X and Y are rings, so they wrap round."""
     return register + distance if register >= Z else register - register % RING + (register + distance) % RING
 
 
@@ -128,7 +128,7 @@ def _registers_touched(opcode: int, shape: Affine) -> tuple[int, int, int]:
 
 @lru_cache(maxsize=1 << 12)
 def _registers(state_bytes: int) -> tuple[int, int]:
-    """Those with any of their bytes in the set, and those with all."""
+    """Returns the registers with any of their bytes in the set, and those with all of them in it."""
     words = np.frombuffer(state_bytes.to_bytes(8 * REGISTER_COUNT, "little"), np.int64)
     some, whole = (np.packbits(flags, bitorder="little").tobytes() for flags in (words != 0, words == -1))
     return int.from_bytes(some, "little"), int.from_bytes(whole, "little")

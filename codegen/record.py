@@ -1,4 +1,7 @@
-"""The schedule record, `<name>.schedule.json`: all that the other files are rebuilt from, and how it was chosen."""
+"""Reads and writes the schedule record, `<name>.schedule.json`.
+
+It holds everything that the other generated files are made from, and says how the schedule was chosen.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,7 +24,7 @@ from amxgen.json_file import JsonFormat
 FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4, 5, 6, 7), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
-"""In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
+"""The key under which `search.fixed` of a retuned kernel holds the arguments of that command."""
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
@@ -86,7 +89,7 @@ class Proof(_Part):
     cycles: float
     bound: float
     optimal: bool
-    argument: str  # the name of the one that gives the bound
+    argument: str  # the name of the argument that proves the bound
     fixed: list[str]  # what that argument takes as fixed
 
     @property
@@ -95,7 +98,7 @@ class Proof(_Part):
 
 
 class LoopProof(Proof):
-    """Of an innermost loop. Its cycles are those of one trip, were the loop to run for ever."""
+    """The proof for an innermost loop. Its cycles are those of one trip, if the loop ran for ever."""
 
     source: str  # the line that most of its instructions come from
     trips: int
@@ -104,6 +107,8 @@ class LoopProof(Proof):
 
 
 class Certificate(_Part):
+    """How close a kernel, and each of its innermost loops, is to its proved lower bound."""
+
     kernel: Proof
     loops: list[LoopProof]  # the innermost, in program order
 
@@ -143,6 +148,8 @@ class LoopRecord(_Part):
 
 
 class Record(_Part):
+    """A scheduled kernel for one SoC, with its modelled `figures` and its `certificate` of optimality."""
+
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
     version: Literal[1, 2, 3, 4, 5, 6, 7] = 7
     kernel: Identifier
@@ -160,7 +167,7 @@ class Record(_Part):
     search: Search
     source_digest: str
     model_digest: str
-    digest: str = ""  # of all the rest, which shows an edit
+    digest: str = ""  # of all the other fields, so that an edit can be detected
     constants: Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{128})*$")]
     sources: list[SourceRecord]
     code: list[InstrRecord | LoopRecord]
@@ -234,7 +241,7 @@ class Record(_Part):
         return absent | {"search": {"anneal", "gains"}} if self.version < 2 else absent
 
     def is_made_from(self, variants: Sequence[Kernel]) -> bool:
-        """Whether the source is what it was. Before version 4, a record knew one line for each operation."""
+        """Whether the source is unchanged. Before version 4, a record kept only one line for each operation."""
         return self.source_digest == source_digest(variants, innermost=self.version < 4)
 
     def content_digest(self) -> str:

@@ -1,4 +1,4 @@
-"""Finds the nested loops that a straight sequence is the unrolling of.
+"""Finds the nested loops that would unroll to a given straight sequence.
 
 Each item has a shape and some numbers. Trips of a loop have the same shapes, and numbers that move by constant steps.
 """
@@ -83,7 +83,7 @@ def roll(items: Sequence[Item]) -> Tree[Rolled]:
 
 
 def _linear_hash(numbers: Sequence[int]) -> int:
-    """Moves by a constant step where the numbers do."""
+    """A hash that changes by a constant step whenever the numbers do."""
     total = 0
     for number in numbers:
         total = (total + number) * _MIXER & _WORD
@@ -91,7 +91,7 @@ def _linear_hash(numbers: Sequence[int]) -> int:
 
 
 def _best_repeats(shapes: Words, sums: Words, reaches: NDArray[np.int64]) -> list[_Repeat]:
-    """In order, and apart. Those that save the most have the first choice."""
+    """Returns repeats that do not overlap, in order. Those that save the most are chosen first."""
     found: list[_Repeat] = []
     tried: set[int] = set()
     for probe in sorted({len(shapes) * n // _PROBES for n in range(_PROBES)}) if len(shapes) > _LEAST_SAVING else ():
@@ -112,7 +112,7 @@ def _best_repeats(shapes: Words, sums: Words, reaches: NDArray[np.int64]) -> lis
 
 
 def _likely_periods(shapes: Words, sums: Words, probe: int) -> list[int]:
-    """Those under which a sample of the items from the probe on comes twice more."""
+    """The periods at which a sample of the items after `probe` repeats twice more."""
     periods = np.arange(1, (len(shapes) - probe) // _FEWEST_TRIPS + 1)
     for sample in range(2 * _SAMPLES):
         first = probe + (periods * (sample // 2) // _SAMPLES if sample % 2 else sample // 2 % periods)

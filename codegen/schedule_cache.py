@@ -1,4 +1,4 @@
-"""Keeps schedules that have passed the self-test, under a digest of all that the schedule and the verdict rest on."""
+"""Caches schedules that have passed the self-test, under a digest of everything that they depend on."""
 
 import hashlib
 import json
@@ -46,7 +46,7 @@ def write(name: str, made: Made) -> None:
 
 
 def specification_digest(kernel: Kernel) -> str:
-    """Of its results on every input that the checks try. Its text would not do, since it may call anything."""
+    """Hashes its results on every input that the checks try. Its text is not enough, since it may call anything."""
     results = (
         [kernel.specified(whole_numbers(kernel))] if kernel.is_over_reals else (t.expected for t in trials(kernel))
     )

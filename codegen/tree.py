@@ -1,4 +1,4 @@
-"""Code at every stage has one shape: straight runs of items, and loops around more of the same."""
+"""Defines the shape that code has at every stage: straight runs of items, and loops around more of the same."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def runs(tree: Tree[T], repeats: int = 1) -> Iterator[tuple[tuple[T, ...], int]]
 
 
 def loops(tree: Tree[T]) -> Iterator[Loop[T]]:
-    """Each before those in it."""
+    """Yields each loop before the loops inside it."""
     for node in tree:
         if isinstance(node, Loop):
             yield node
@@ -69,7 +69,7 @@ def map_innermost(tree: Tree[T], change: Callable[[Index, tuple[T, ...]], Tree[T
 
 
 def joined(tree: Tree[T], longest: int) -> Tree[T]:
-    """Without empty runs and loops, and with neighbouring runs made one where that stays within `longest`."""
+    """Drops empty runs and loops, and joins neighbouring runs as long as they stay within `longest`."""
     result: list[tuple[T, ...] | Loop[T]] = []
     for node in tree:
         if isinstance(node, Loop):

@@ -1,4 +1,4 @@
-"""Chooses among a kernel's variants: a first look at each, a full search of the best few, and the reasons."""
+"""Chooses among a kernel's variants. It times each roughly, searches the best few fully, and records why one won."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def close_look(kernel: Kernel, model: Model, effort: Effort) -> Look:
 
 
 def _eligible(looks: Sequence[Look], model: Model) -> list[Look]:
-    """A flagged variant competes if it was asked for, or if the model assumes nothing."""
+    """A variant marked as unmeasured competes only if there is no other, or if the model has no assumed parameter."""
     calibrated = all(parameter.provenance != "assumed" for parameter in model.stated(floating=False).values())
     return [look for look in looks if calibrated or not look.unmeasured] or list(looks)
 
@@ -52,7 +52,11 @@ def finalists(looks: Sequence[Look], model: Model, effort: Effort) -> list[Look]
 
 
 def decide(looks: Sequence[Look], finals: Sequence[Look], model: Model) -> tuple[Look, list[Trial]]:
-    """The fewest modelled cycles win. Among those within half a percent of that, the pessimistic end decides."""
+    """Picks the finalist with the fewest modelled cycles.
+
+    Finalists within half a percent of that count as tied. The tie goes to the one that is fastest when every parameter
+    of the model is at the slow end of its range.
+    """
     fewest = min(look.cycles for look in finals)
     fewest_pessimistic = min(look.pessimistic_cycles or 0 for look in finals)
     close = [look for look in finals if look.cycles <= fewest * (1 + _CLOSE)]

@@ -1,1 +1,1 @@
-"""The catalogue of clean kernels. `paper` holds the published algorithms, kept as baselines."""
+"""Holds the kernels that ship with amxgen. `paper` has the published algorithms, which serve as baselines."""

@@ -1,4 +1,4 @@
-"""Timing: a model of each chip, the simulator that times a trace under one, and the measurements they are held to."""
+"""Times AMX code. This package has a model of each chip, the simulator, and the measurements that check them."""
 
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3

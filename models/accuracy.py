@@ -1,4 +1,4 @@
-"""The models' error on measurements, by SoC and program family."""
+"""Works out the models' error against measurements, by SoC and by family of programs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ class Calibration:
 def calibrate(
     rows: Sequence[Measurement], traces: Sequence[MeasuredTrace], *, fit_afresh: bool, progress: Callable[[str], None]
 ) -> list[Calibration]:
-    """One for each SoC that the rows or the traces name."""
+    """Returns a calibration for each SoC that the rows or the traces name."""
     socs = [soc for soc in BY_SOC if any(one.soc == soc for one in rows) or any(one.soc == soc for one in traces)]
     own_traces = {soc: [one for one in traces if one.soc == soc] for soc in socs}
     fitted = {soc: traces_to_fit(own_traces[soc]) if fit_afresh else [] for soc in socs}

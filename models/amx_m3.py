@@ -1,4 +1,4 @@
-"""The Apple M3's AMX unit, as Parameter(value, low, high, provenance, source).
+"""Models the AMX unit of the Apple M3. Each entry is Parameter(value, low, high, provenance, source).
 
 `amxgen calibrate --refit` reproduces the fitted values and the ranges that the measurements decide.
 """

@@ -1,4 +1,4 @@
-"""Models of the M2 and the M4, of which no timing is published: their own instructions, at another chip's pace."""
+"""Models the M2 and the M4, which have no published timing, with their own instructions and another chip's timing."""
 
 from typing import cast
 
@@ -10,7 +10,7 @@ from amxgen.models.model import FLOATING, Model
 
 
 def _borrow(lender: Model, generation: Generation) -> Model:
-    """What was measured on the lender is only assumed of this chip. In floating point it is as unsure as the M3."""
+    """Marks every parameter as assumed. The floating-point ones take the M3's wider ranges."""
     lent = {**lender.parameters, **{name: M3.parameters[name] for name in FLOATING}}
     source = f"borrowed from the {lender.name.upper()}"
     parameters = {

@@ -1,4 +1,4 @@
-/* What the arguments for a lower bound share. docs/certificates.md gives each of them. */
+/* Declares what the arguments for a lower bound share. docs/certificates.md gives each of them. */
 
 #include "simulator.h"
 

@@ -1,4 +1,4 @@
-"""Cycles that no schedule of a trace's instructions can beat. docs/certificates.md gives each argument."""
+"""Proves lower bounds on the cycles of any schedule of a trace. docs/certificates.md gives each argument."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -77,12 +77,12 @@ def port_bound(trace: Trace, model: Model) -> float:
 
 
 def lower_bound(trace: Trace, model: Model) -> Bound:
-    """Of one call among many back to back, by every argument."""
+    """Bounds one of many back-to-back calls, by every argument."""
     return _bound(trace, model, trips=1)
 
 
 def loop_bound(trace: Trace, model: Model, trips: int) -> Bound:
-    """Of one trip of a loop without end, of which the trace is so many trips. Such a loop never starts up."""
+    """Bounds one trip of an endless loop, of which the trace holds `trips`. The start-up argument does not apply."""
     whole = _bound(trace, model, trips)
     return Bound(
         {port: load / trips for port, load in whole.port_loads.items()},

@@ -1,4 +1,4 @@
-"""The models take all data to be in the L2 cache. This says when a trace touches more than that holds."""
+"""Warns when a trace touches more data than the L2 cache holds, since the models assume that all data is there."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def data_bytes(trace: Trace, generation: Generation) -> int:
 
 
 def cache_warnings(size: int, model: Model) -> list[str]:
-    """One, if so many bytes of data outgrow the L2."""
+    """Returns a warning if `size` bytes do not fit in the L2 cache, and otherwise nothing."""
     if size <= model.l2_bytes:
         return []
     return [

@@ -1,4 +1,4 @@
-"""The built-in models against the published measurements: which of them the fit may see, and the error on each."""
+"""Predicts measured programs with the built-in models, and refits those models to the measurements in FIT_SET."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -42,10 +42,10 @@ _SEARCH = {
     "store_cycles": range(1, 3),
     "z_store_cycles": range(1, 5),
 }
-"""What is tried. A parameter that a model marks as assumed keeps its value, and only has its range found."""
+"""The values tried. A parameter that a model marks as assumed keeps its value, and only has its range found."""
 _HOLD_OUT_EVERY = 3
 _MOST_FITTED_INSTRUCTIONS = 50_000
-"""Of a user's traces for one chip, which keeps a refit to minutes."""
+"""The limit on a user's traces for one chip, which keeps a refit to minutes."""
 TRACES = "traces"
 """The program family under which a folder's traces are reported."""
 
@@ -64,7 +64,7 @@ class Prediction(NamedTuple):
 
 
 def predict(measurements: Iterable[Measurement], models: Mapping[str, Model]) -> Iterable[Prediction]:
-    """In order of program and size, so that SoCs which ran the same program share one build of it."""
+    """Sorts by program and size, so that SoCs which ran the same program share one build of it."""
     built, trace = None, None
     for row in sorted(measurements, key=lambda row: (row.program, row.size)):
         model = models[row.soc]

@@ -1,4 +1,4 @@
-"""The bridge to the simulator's C core."""
+"""Calls the C code of the simulator and of the lower bounds, through ctypes."""
 
 import ctypes
 from functools import cache, lru_cache

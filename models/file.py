@@ -1,4 +1,7 @@
-"""Models by name, and the model file: versioned JSON holding a name, an ISA generation and the parameters."""
+"""Reads and writes model files, and loads the models that --soc and --model ask for.
+
+A model file is versioned JSON that holds a name, an ISA generation and the parameters.
+"""
 
 import json
 from collections.abc import Sequence
@@ -78,7 +81,7 @@ def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
 
 
 def choose_model(soc: str | None, model_file: Path | None) -> Model:
-    """For a command that takes exactly one."""
+    """Loads the model for a command that takes exactly one."""
     if (soc is None) == (model_file is None):
         raise InputError(f"give either --soc ({', '.join(BY_SOC)}) or --model FILE")
     return load_model(model_file) if model_file else built_in(soc or "")

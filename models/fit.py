@@ -1,4 +1,4 @@
-"""Finds the parameters that best explain some measured traces, and the ranges that those allow.
+"""Finds the parameters that best explain some measured traces, and the range of values that the data allow.
 
 The search is seeded, so the same observations give the same model.
 """
@@ -120,7 +120,7 @@ class _Search:
         return best
 
     def polish(self, point: _Point, moving: Sequence[int]) -> _Point:
-        """Until no value of any one parameter is better."""
+        """Changes one parameter at a time, until no such change lowers the error."""
         before = None
         while point != before:
             before = point

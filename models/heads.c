@@ -1,5 +1,5 @@
-/* The earliest cycle at which each instruction can issue: after its operands, and after the ports have got through
- * its ancestors. Whichever ancestors are left out, the figure is still a bound. */
+/* Finds each instruction's head, the earliest cycle at which it can issue. Its operands must have arrived, and the
+ * ports must have run its ancestors. The result is still a lower bound if some ancestors are left out. */
 
 #include <string.h>
 

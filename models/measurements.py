@@ -1,4 +1,4 @@
-"""Cycle counts that others measured on real chips: the table kept here, any CSV like it, and look-up by kernel."""
+"""Reads cycle counts that others measured on real chips, from `published.csv` or from a user's CSV like it."""
 
 import re
 from functools import cache

@@ -1,4 +1,4 @@
-"""What a timing model is: a name, an instruction set, and physical parameters with their ranges and provenance."""
+"""Defines a timing model: a name, an instruction set, and parameters that each have a range and a provenance."""
 
 import re
 from collections.abc import Mapping
@@ -138,7 +138,7 @@ class Model:
         return self.parameters[name].value
 
     def stated(self, *, floating: bool) -> dict[str, Parameter]:
-        """Those that time code with or without floating point, less any that a file of version 1 left unstated."""
+        """The parameters that time integer code, or with `floating` all code, less any that a version 1 file lacks."""
         unstated, names = unstated_parameters(self.parameters), MEANINGS if floating else _GENERAL
         return {name: self.parameters[name] for name in names if self.parameters[name] != unstated.get(name)}
 

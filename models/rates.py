@@ -1,4 +1,4 @@
-"""The rates of single instructions that Peter Cawley measured on an M1 Max (github.com/corsix/amx), beside a model's.
+"""Compares a model with the instruction rates that Peter Cawley measured on an M1 Max (github.com/corsix/amx).
 
 Each figure is for a loop of one form that adds to some number of independent accumulators.
 """
@@ -76,7 +76,7 @@ class Rate(NamedTuple):
 
 
 def rates(model: Model) -> Iterator[Rate]:
-    """Of the integer instructions."""
+    """The rates of the integer instructions."""
     for name, (is_vector, fields, figures) in _LOOPS.items():
         for accumulators, giga_operations in enumerate(figures, 1):
             loop = Builder()

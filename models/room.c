@@ -1,5 +1,5 @@
-/* The bounds from the room in Z. Z has two halves, its even and its odd rows, and is not renamed, so the tiles in a
- * half must take turns. Each turn lasts at least as long as its own data take, whatever the order of the turns. */
+/* Proves the lower bounds that follow from the limited room in Z. Z has two halves, its even and its odd rows, and is
+ * not renamed, so the tiles in a half must take turns. In any order, each turn lasts as long as its own data need. */
 
 #include <stdlib.h>
 

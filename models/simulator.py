@@ -1,4 +1,4 @@
-"""The modelled cycles of a trace, for each of many back-to-back calls, with their spread."""
+"""Gives the modelled cycles of a trace for each of many back-to-back calls, and their uncertainty."""
 
 from typing import NamedTuple
 

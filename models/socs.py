@@ -10,7 +10,7 @@ from amxgen.models.borrowed import M2, M4
 from amxgen.models.model import Model
 
 BUILT_IN: Mapping[str, Model] = {model.name: model for model in (M1, M3)}
-"""The default: those that measurements stand behind."""
+"""The default models, which are those backed by measurements."""
 BY_SOC: Mapping[str, Model] = {model.name: model for model in (M1, M2, M3, M4)}
 
 

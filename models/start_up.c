@@ -1,5 +1,5 @@
-/* The start-up bound. Nothing of a call issues before its head, counted from when the call begins to enter the
- * window, and the next call begins only once the window can hold all that is left of this one. */
+/* Proves the start-up bound. No instruction issues before its head (see heads.c), counted from when its call begins
+ * to enter the window. The next call begins only once the window can hold all that is left of this one. */
 
 #include <stdlib.h>
 

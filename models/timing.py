@@ -1,4 +1,4 @@
-"""The static view of a model: an instruction's ports and cycles, and the latency from one instruction to another.
+"""Works out an instruction's ports and cycles under a model, and the latency from one instruction to another.
 
 The simulator runs on exactly these figures.
 """
@@ -126,7 +126,7 @@ def rate_parameter(unit: Unit) -> str:
 
 
 def unit_occupancy(unit: Unit, model: Model) -> Occupancy:
-    """For one pass."""
+    """The ports and cycles of one pass of an instruction."""
     cycles = model[_CYCLES[unit]] if unit in _CYCLES else 1
     if unit in _TWO_PASSES and not pairs(_TWO_PASSES[unit], model):
         cycles = 2
@@ -141,7 +141,7 @@ def unit_occupancy(unit: Unit, model: Model) -> Occupancy:
 
 
 def unit_latencies(source: Unit, model: Model) -> list[int]:
-    """To each unit."""
+    """The latency from `source` to each unit."""
     cycles = unit_occupancy(source, model).cycles
     if source not in _ARITHMETIC:
         return [model[_LATENCIES[source]] if source in _LATENCIES else cycles] * len(Unit)

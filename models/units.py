@@ -1,4 +1,4 @@
-"""Sorts instructions into units, the classes that are timed alike, and says which of them anybody has measured."""
+"""Sorts instructions into units, which are classes with the same timing, and says which have been measured."""
 
 from enum import IntEnum
 from functools import lru_cache
@@ -102,14 +102,14 @@ def is_measured(instruction: Instruction, generation: Generation) -> bool:
 
 
 def is_plain(decoded: Decoded) -> bool:
-    """Of floating-point arithmetic: whether it is an fma, or z ± x·y by vecfp or matfp, of X and Y as they are."""
+    """Whether a floating-point instruction is an fma, or z ± x·y by vecfp or matfp, on unmodified operands."""
     is_product = decoded.get("op") in (FloatOperation.MULTIPLY_ADD, FloatOperation.MULTIPLY_SUBTRACT)
     is_variant = decoded.form.name.startswith(("fms", "vecfp_indexed", "matfp_indexed"))
     return is_product and not is_variant and not any(map(decoded.get, _FLOAT_EXTRAS))
 
 
 def is_bf16(decoded: Decoded) -> bool:
-    """Of floating-point arithmetic: whether its factors are."""
+    """Whether the factors of a floating-point instruction are bf16."""
     return bool(getattr(decoded.values, "has_bf16", 0)) and decoded.values.widths in _BF16_WIDTHS
 
 

@@ -1,4 +1,4 @@
-"""How tests build: a kernel under one plan, without the search, and C with every warning as an error."""
+"""Builds a kernel under one plan, without the search. It also has the flags that make every C warning an error."""
 
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.plans import Effort

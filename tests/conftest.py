@@ -1,3 +1,5 @@
+"""Seeds Hypothesis, and defines the fixtures that all tests share."""
+
 import subprocess
 import sys
 from pathlib import Path

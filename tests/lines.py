@@ -1,4 +1,4 @@
-"""Messages name lines. Tests find a line by what it says, so that they survive when it moves."""
+"""Finds a line by its text, so that a test of a message's line number still passes when the line moves."""
 
 from pathlib import Path
 

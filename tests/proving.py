@@ -1,4 +1,4 @@
-"""The audit's proofs without a compiler: of a clean kernel against its specification, or of a program's trace."""
+"""Runs the audit's proofs without a compiler, on a clean kernel or on a program's trace."""
 
 from types import SimpleNamespace
 

@@ -1,4 +1,4 @@
-"""Random clean programs in floating point, which use every word that the DSL has for it."""
+"""Makes random floating-point kernels, which use every operation that the DSL has for floats."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""Seeded random kernels and plans, with the reference interpreter as their specification."""
+"""Makes seeded random kernels and plans. The reference interpreter is their specification."""
 
 import random
 

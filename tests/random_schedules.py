@@ -1,4 +1,4 @@
-"""Seeded random models and programs, and other schedules of the same instructions."""
+"""Makes seeded random models and programs, and other schedules of the same instructions."""
 
 from functools import cache
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Instructions on few registers and addresses, so that they depend on one another in every way."""
+"""Makes random instructions on few registers and addresses, so that they depend on one another in every way."""
 
 from hypothesis import strategies as st
 

@@ -1,4 +1,4 @@
-"""Ring arithmetic from the definitions, sharing nothing with the product's own formulas."""
+"""Computes ring arithmetic straight from the definitions, sharing no code with amxgen's own formulas."""
 
 import numpy as np
 

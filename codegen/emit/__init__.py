@@ -1,1 +1,1 @@
-"""From a scheduled program to its record, and from the record to assembly, C and a header."""
+"""Writes a schedule record out as assembly, C and a header, and writes the wrapper of a retuned function."""

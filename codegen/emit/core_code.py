@@ -1,4 +1,4 @@
-"""Writes the core's kept instructions as straight assembly, with their addresses and constants made anew.
+"""Writes assembly for the CPU instructions that a retuned function keeps, with new addresses and constants.
 
 On entry x0 points to the addresses of the buffers. Every register but x18, x29 and sp may be changed.
 """
@@ -16,7 +16,7 @@ _IMMEDIATE = 1 << 12
 def core_assembly(
     steps: Sequence[CoreStep], pointers: Sequence[str], *, returns_float: bool = False
 ) -> Iterator[tuple[str, str]]:
-    """Each line with a remark, which may be empty. A result is left in x0, even one that the steps leave in v0."""
+    """Yields each line with its comment, which may be empty. The result is returned in x0, even if it is a float."""
     writer = _Writer(steps, pointers)
     yield from ((line, "") for line in (f"sub sp, sp, #{_FRAME_BYTES}", "stp x0, x29, [sp]"))
     for step in steps:

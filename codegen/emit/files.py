@@ -16,7 +16,7 @@ SUFFIXES = (".S", ".c", ".h", SUFFIX)
 
 
 def render(record: Record) -> dict[str, str]:
-    """By file name."""
+    """Returns the text of each file, by file name."""
     program = record.program
     lines = lower(program.code, record.pointers).lines
     cycles = record.issue_cycles
@@ -47,7 +47,7 @@ def render(record: Record) -> dict[str, str]:
 
 
 def describe(instr: Instr) -> str:
-    """As on the first trip of its loops, whose indices appear in an address."""
+    """The instruction as it is on the first trip of its loops. An address is shown with its loop indices."""
     varies = " ..." if instr.shape.terms else ""
     if instr.pointer is None:
         return f"{instr.decoded}{varies}"

@@ -1,4 +1,4 @@
-"""Kernel names whose header would hide one of the C library's, once its folder is on the include path."""
+"""Checks that a kernel's header will not hide one of the C library's, once its folder is on the include path."""
 
 from amxgen.errors import InputError
 

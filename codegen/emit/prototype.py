@@ -1,4 +1,4 @@
-"""The original function's prototype, and how a wrapper gets from its parameters to each buffer and integer."""
+"""Works out the C prototype of a retuned function, and how its wrapper gets each buffer and number from it."""
 
 import re
 from collections.abc import Iterator
@@ -20,12 +20,12 @@ _C_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class Fixed(NamedTuple):
-    """A number that the code was made for."""
+    """An argument that must have the value for which the code was retuned."""
 
     what: str
     value: int | str
     condition: str
-    """In C."""
+    """The C expression that checks it."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Prototype:
 
 
 def check_has_prototype(call: Call, path: Path) -> None:
-    """The arguments must have been checked."""
+    """Raises InputError if no wrapper can be declared. The call's arguments must already have been checked."""
     signature, name = call.function.signature, call.function.name
     if left_out := floats_left_out(call.function, call.arguments):
         raise InputError(
@@ -117,7 +117,7 @@ def _entries(what: str, value: str, argument: Argument) -> Iterator[tuple[str, s
 
 
 def _fixed_float(name: str, number: Float, size: int) -> Fixed:
-    """Compared by its bits, since == takes -0 for +0 and no NaN for itself."""
+    """Compares the bits, since == treats -0 as +0 and finds no NaN equal to itself."""
     bits = f"{number.bits:#0{2 + 2 * size}x}"
     condition = f"__builtin_memcmp(&{name}, &(const uint{8 * size}_t){{{bits}u}}, {size}) == 0"
     return Fixed(name, f"{number.text}, whose bits are {bits}", condition)

@@ -1,4 +1,4 @@
-"""The core's part of a kernel: loops, and the 64-bit operand of every AMX instruction in a register.
+"""Generates the ordinary AArch64 code of a kernel, which runs the loops and builds each AMX instruction's operand.
 
 Only x0 to x16 are used, so nothing is saved on the stack. The pointers stay in their argument registers. An innermost
 loop keeps one operand of each stream in a register and steps it; any other operand is made from the nearest at hand,
@@ -70,7 +70,7 @@ class Lowered:
 
     @property
     def code_bytes(self) -> int:
-        """Of both entry points in the assembly."""
+        """The size of the assembly, with both entry points."""
         words = {LoopStart: 0, LoopEnd: 2}
         address_words = sum(isinstance(line, Scalar) and line.kind == "constants" for line in self.lines)
         return 4 * (sum(words.get(type(line), 1) for line in self.lines) + address_words + _ENTRY_AND_EXIT_WORDS)
@@ -88,7 +88,7 @@ def _halves(value: int) -> list[int]:
 
 
 def _additions(delta: int) -> list[tuple[int, int]] | None:
-    """As signed 12-bit immediates with their shifts."""
+    """Splits an addend into signed 12-bit immediates with their shifts. Returns None if it is too large."""
     sign, size = (-1 if delta < 0 else 1), abs(delta)
     if size >> 24:
         return None
@@ -96,7 +96,7 @@ def _additions(delta: int) -> list[tuple[int, int]] | None:
 
 
 class _Recipe(NamedTuple):
-    """From one operand to another of the same stream: additions, then halves replaced."""
+    """How to turn one operand into another: some additions, and then some 16-bit parts replaced."""
 
     additions: list[tuple[int, int]]
     halves: list[tuple[int, int]]
@@ -216,6 +216,7 @@ class _Lowering:
         return min(self.wanted_at[register] - self.position, _NOT_SOON)
 
     def victim(self, *spared: int) -> int:
+        """Frees the register whose operand is needed again last."""
         free = (register for register in range(REGISTERS) if register not in self.locked and register not in spared)
         register = max(free, key=lambda register: (self.next_need(register), -self.touched[register]))
         self.holds.pop(register, None)
@@ -271,7 +272,7 @@ class _Lowering:
             self.emit(Scalar("add_register", target, source, other=temporary), source, temporary)
 
     def build(self, want: _Operand) -> int:
-        """From a pointer or a constant, and the loop counters, which count down to zero."""
+        """Computes an operand from its pointer or a constant, and from the loop counters, which count down to zero."""
         sources = [(register, have.value) for register, have in self.holds.items() if have.pointer == want.pointer]
         if want.pointer is None:
             source = target = self.victim()

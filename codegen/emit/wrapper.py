@@ -19,19 +19,19 @@ from amxgen.ir.storage import BUFFER_ALIGNMENT, SLACK_BYTES, VECTOR_BYTES
 from amxgen.isa.instruction import STORE_OPCODES
 
 FOLDER = "wrappers"
-"""Inside the SoC's. A build that takes every `.c` of the SoC must not get a second copy of the user's function."""
+"""A subfolder of the SoC's, so that a build of every `.c` there does not define the user's function twice."""
 _APART = 1 << 32
 _MOST_COPIED = 64 * 1024
 
 
 @dataclass
 class _Needs:
-    """What the retuned code asks of a buffer."""
+    """The alignment and the extent that the retuned code needs of a buffer."""
 
     alignment: int = 1
     read: int = 0
     written: int = 0
-    """The end of what it reads and writes."""
+    """`read` and `written` are the offsets at which its loads and its stores end."""
 
 
 class Wrapper(NamedTuple):
@@ -97,7 +97,7 @@ def _overruns(one: Described, need: _Needs, routine: Routine) -> bool:
 
 
 def remarks(routine: Routine) -> Iterator[str]:
-    """What the replacement does not do as the original does."""
+    """Describes each way in which the replacement behaves differently from the original."""
     if routine.globals_read:
         yield f"What it reads of {_listed(routine.globals_read)} is built in: changing that later has no effect."
     if routine.globals_written:

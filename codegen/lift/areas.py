@@ -1,4 +1,4 @@
-"""Counts each address of hand-written code from the start of a buffer, of the new scratch or of the new constants."""
+"""Turns the absolute addresses of hand-written code into offsets into a buffer, the scratch or the constants."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 
 
 class Area(NamedTuple):
-    """Memory that the code may use."""
+    """A region of memory that the code may use."""
 
     name: str
     address: int
@@ -90,7 +90,7 @@ def relocate(accesses: Accesses, areas: Sequence[Area], blame: Callable[[int], s
 
 
 def _packed(addresses: Numbers, sizes: Numbers) -> tuple[Numbers, Numbers]:
-    """The offsets once the aligned blocks that are never touched are left out, and the numbers of those that remain."""
+    """Leaves out the aligned blocks that are never touched. Returns the new offsets, and the blocks that remain."""
     first, last = addresses // BUFFER_ALIGNMENT, (addresses + sizes - 1) // BUFFER_ALIGNMENT
     blocks = np.unique([first, (first + last) // 2, last])
     return np.searchsorted(blocks, first) * BUFFER_ALIGNMENT + addresses % BUFFER_ALIGNMENT, blocks

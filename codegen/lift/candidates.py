@@ -35,9 +35,9 @@ _SURELY_SEARCHED, _LONGEST_STRAIGHT = 2200, 10_000  # instructions; the most fil
 def reschedule(
     kernel: Kernel, written: Written, runnable: Written, model: Model, effort: Effort, *, command: str, source: str
 ) -> tuple[Record, float]:
-    """With the cycles of `runnable`, which is the code as written, with what the SoC lacks split up.
+    """Returns the record, and the cycles of `runnable`: the written code with the forms that the SoC lacks split up.
 
-    `kernel` has no body. `command` asks for the same again, and `source` is the original's digest.
+    `kernel` has no body. `command` is the command line that repeats this run, and `source` is the original's digest.
     """
     kernel = replace(kernel, choices={"registers": PINNED})
     pinned = PinnedPlanner(kernel, model, rolled_program(runnable))

@@ -1,4 +1,4 @@
-"""Puts off the core's arithmetic for as long as AMX does not need it, so that fewer cuts are made in the AMX code.
+"""Delays the core's arithmetic until AMX needs its results, so that the AMX code is cut into fewer parts.
 
 A product often stores each tile to the stack, for the core to scale it into place. Here each tile gets scratch of its
 own, and the core does them all at the end. Its instructions keep their order and their operands.
@@ -22,7 +22,7 @@ _BY_THE_CORE = -1
 
 
 def with_core_deferred(original: Original) -> Original:
-    """Unchanged, unless that leaves the core fewer turns."""
+    """Returns the original unchanged, unless deferring makes control pass to the core less often."""
     if _turns(original.steps) < 2:
         return original
     copied = _with_private_copies(original)
@@ -42,7 +42,7 @@ def _reach(step: Line | CoreStep) -> Reach | None:
 
 
 def _with_private_copies(original: Original) -> Original:
-    """What the core loads from a store of AMX to scratch, it loads from a second store that nothing overwrites."""
+    """Where the core loads what AMX stored to scratch, gives it a second copy that nothing overwrites."""
     steps, end = [[step] for step in original.steps], original.scratch_bytes
     makers = np.full(original.scratch_bytes, _BY_THE_CORE)
     distances: dict[int, int] = {}  # by the position of a store, from its place to that of its copy

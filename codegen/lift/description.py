@@ -23,7 +23,7 @@ class Described(arguments.Buffer):
     buffer: Buffer
     """A constant has the role of a table."""
     address: int | None = None
-    """Where it lies, in a text trace."""
+    """Its address, if the code is a text trace."""
     is_typed: bool = False
     """Whether the user has named its type."""
 
@@ -89,7 +89,7 @@ def _number(text: str, what: str) -> int:
 
 
 def parse_constant(option: str, at: Source) -> Described:
-    """FILE@ADDRESS"""
+    """Parses FILE@ADDRESS."""
     name, placed, address = option.rpartition("@")
     try:
         if not placed:

@@ -1,4 +1,4 @@
-"""Tells floating-point code from integer code, and which of its buffers hold which floats."""
+"""Detects floating-point code, and infers the element type of each of its buffers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _MOVES = (Kind.EXTRH, Kind.EXTRV, Kind.MOVE)
 
 
 class _Types(NamedTuple):
-    """As what an instruction reads X and Y, as what it reads Z, and what it makes."""
+    """The types in which an instruction reads X and Y, reads Z, and writes its result."""
 
     factors: ElementType | None = None
     sums: ElementType | None = None
@@ -48,7 +48,7 @@ def has_floats(lines: Sequence[Line]) -> bool:
 
 
 def float_types_in(lines: Sequence[Line]) -> dict[str, ElementType] | None:
-    """By pointer, the type in which AMX most often computes on what lies there. None for integer code."""
+    """For each pointer, the type in which AMX most often computes on its data. Returns None for integer code."""
     if not has_floats(lines):
         return None
     votes: dict[str, Counter[ElementType]] = defaultdict(Counter)

@@ -1,4 +1,4 @@
-"""Reads a user's function as an original, with all else that a replacement has to know of it."""
+"""Runs a user's function, and collects its AMX code and everything else that a replacement must reproduce."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,9 +38,11 @@ class Returned(NamedTuple):
 
 @dataclass(frozen=True)
 class Routine:
+    """A user's function, as `retune` has understood it."""
+
     call: Call
     code: AmxCode
-    """As it ran."""
+    """The AMX instructions as they ran, before any rewriting."""
     original: Original
     on_at_entry: bool
     on_at_return: bool
@@ -109,7 +111,7 @@ def _declared_floats(call: Call) -> dict[str, ElementType]:
 
 
 def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
-    """Code that follows its data may well go astray on zeros, and then that is the cause given."""
+    """Code that branches on its data may crash on the zeros that it is given. Then the branch is reported instead."""
     try:
         return run_call(call, generation, path)
     except RunError as error:
@@ -123,7 +125,7 @@ def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
 
 
 def _survey(call: Call, generation: Generation, path: Path) -> Survey:
-    """Of the second call, if the first sets something up."""
+    """Surveys the first call, or the second if the first one initialises globals."""
 
     def after_one_call() -> Ready:
         ready = call.prepare(generation)

@@ -1,4 +1,4 @@
-"""Turns written code into a straight block of IR that leaves the same memory, or raises NotInIrError.
+"""Lifts written code to a straight block of IR with the same effect on memory, or raises NotInIrError.
 
 Instructions whose results reach no store are left out.
 """
@@ -75,7 +75,7 @@ class _Examined(NamedTuple):
     decoded: Decoded
     v: Values
     bank: Bank | None
-    """That it works on, if any."""
+    """The bank that it works on, if any."""
     work: Accumulation | None
 
 
@@ -236,7 +236,7 @@ class _Lifter:
         return self.vectors.masked(self.vectors.typed(self.z.read(row), U16), set(range(U16.lanes)) - set(lanes))
 
     def operand(self, decoded: Decoded, work: Accumulation, file: str) -> ops.Vector:
-        """Before any shuffle, broadcast or mask."""
+        """The operand in X or Y, before any shuffle, broadcast or mask is applied."""
         one, vectors = _inputs(work)[file], self.vectors
         value = vectors.read(file, one.offset)
         if one.dtype.width < one.width:

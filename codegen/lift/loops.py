@@ -1,4 +1,4 @@
-"""Puts a straight lifted block into loops, where it repeats.
+"""Finds the repetition in a straight block of lifted IR, and turns it into loops.
 
 Hand-written code reads ahead of its uses, across the ends of its trips, and the IR's loops carry only tiles and
 memory. So a read is repeated at each use while its source is unchanged, and only the others keep a name.
@@ -28,7 +28,7 @@ def in_loops(lifted: Lifted) -> ops.Block:
 
 
 def _parts(statement: ops.Op, named: set[ops.Vector]) -> Iterator[ops.Op]:
-    """The statement's unnamed operands, theirs before them, and then the statement."""
+    """Yields the statement's unnamed operands, depth first, and then the statement itself."""
     for operand in statement.operands:
         if operand not in named:
             yield from _parts(operand, named)
@@ -68,7 +68,7 @@ def _is_deep(value: ops.Vector) -> bool:
 
 
 def _places(op: ops.Op, lifted: Lifted) -> list[Hashable]:
-    """What a read watches, or a write changes."""
+    """The places whose change would invalidate a read, or that a write changes."""
     if isinstance(op, ops.Load | ops.Store):
         return [(op.buffer, (op.offset.constant + byte) // VECTOR_BYTES) for byte in (0, VECTOR_BYTES - 1)]
     assert isinstance(op, ops.TileRead | ops.TileWrite)
@@ -81,7 +81,7 @@ def _places(op: ops.Op, lifted: Lifted) -> list[Hashable]:
 
 
 class _Names:
-    """Gives each named vector and tile the lowest free number, so that like trips come to read alike."""
+    """Gives each named vector and tile the lowest free number, so that the trips of a loop look the same."""
 
     def __init__(
         self,

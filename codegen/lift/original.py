@@ -1,4 +1,4 @@
-"""Hand-written code as steps whose addresses count from its buffers, and how a text trace becomes one."""
+"""Represents the code to be retuned as steps with relative addresses, and reads such code from a text trace."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ TRACE_LIMIT = 500_000
 @dataclass(frozen=True)
 class Original:
     steps: Sequence[Line | CoreStep]
-    """With its set and clr."""
+    """They include set and clr."""
     constants: bytes
     scratch_bytes: int
     buffers: tuple[Buffer, ...]
@@ -70,7 +70,7 @@ def from_text(path: Path, generation: Generation, described: Sequence[Described]
 
 
 def after_set(original: Original) -> Original:
-    """For a text trace that counts on the zeros which an earlier set has left."""
+    """Puts a set in front of a text trace that relies on the zeros left by an earlier one."""
     first = next(iter(original.lines), None)
     if first is None or first.instruction.opcode == Opcode.SET_CLR:
         return original
@@ -97,7 +97,7 @@ def _check_switches(trace: Trace, source: Callable[[int], Source]) -> None:
 def relocated(
     steps: Sequence[Issued | CoreStep], generation: Generation, areas: Sequence[Area], buffers: tuple[Buffer, ...]
 ) -> Original:
-    """Also clears the operand bits that have no meaning, and leaves out instructions that have none."""
+    """Makes the addresses relative. It also clears ignored operand bits, and drops instructions with no effect."""
     trace = Trace.of(step.instruction if isinstance(step, Issued) else FORMS["clr"]() for step in steps)
     instructions, which = trace.distinct
     decoded = [decode(one, generation) for one in instructions]
@@ -124,7 +124,7 @@ def relocated(
 
 
 def _as_an_m3_says(decoded: Decoded) -> Instruction:
-    """Later chips read bf16 or a narrowing into some operands of the M1, which has other ways to say the same."""
+    """Re-encodes an operand of the M1 that later chips would read as bf16 or as a narrowing."""
     instruction = decoded.form(**decoded.fields)
     if decode(instruction, Generation.M3).form is decoded.form:
         return instruction
@@ -135,7 +135,7 @@ def _as_an_m3_says(decoded: Decoded) -> Instruction:
 
 
 def without_dead(original: Original) -> list[Line | CoreStep]:
-    """Without AMX's stores to scratch that nothing loads, and whatever served only them."""
+    """Drops AMX's stores to scratch that nothing loads, and the instructions that served only them."""
     kept, alive, loaded = list[Line | CoreStep](), 0, bytearray(original.scratch_bytes)
     for step in reversed(original.steps):
         if isinstance(step, CoreStep):

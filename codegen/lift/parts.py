@@ -1,4 +1,4 @@
-"""Cuts an original into parts that are each one kernel, around what the core computes.
+"""Cuts the original code into parts that each become one kernel, at the places where the core computes.
 
 It is also cut where one kernel would need too many buffers. The parts share one more buffer, the state. It holds the
 original's scratch, and the registers that are alive across a cut.
@@ -118,7 +118,7 @@ def _transfers(verb: str, registers: int, start: int, at: Source) -> Iterator[Li
 
 
 def _used(buffers: Sequence[Buffer], lines: Sequence[Line]) -> tuple[Buffer, ...]:
-    """With the role that each has here. None at all, if nothing is stored."""
+    """The buffers that these lines touch, each with its role here. It is empty if they store nothing."""
     stored = {line.pointer for line in lines if line.instruction.opcode in STORE_OPCODES}
     touched = {line.pointer for line in lines} if stored else set()
     return tuple(

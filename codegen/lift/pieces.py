@@ -1,4 +1,4 @@
-"""What the replacements for a later chip's instructions are made of."""
+"""Provides the building blocks with which the instructions of a later chip are replaced on an earlier one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from amxgen.isa.state import Z
 
 
 class Piece(NamedTuple):
-    """An offset counts from the original's address, or from the spare scratch."""
+    """One instruction of a replacement. Its offset counts from the original's address, or from the spare scratch."""
 
     instruction: Instruction
     pointer: str | None = None
@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 
 
 def exchange(numbers: Sequence[int]) -> Iterator[Piece]:
-    """These registers of X change places with those of Y."""
+    """Swaps these registers of X with the same registers of Y."""
     for number in numbers:
         yield Piece(FORMS["stx"](register=number), SCRATCH, VECTOR_BYTES * (1 + number))
         yield Piece(FORMS["extrx"](target=number, source=number))
@@ -33,7 +33,7 @@ def has_enable(fields: Mapping[str, int], *patterns: Pattern) -> bool:
 
 
 def enable_for(lanes: Sequence[int], count: int) -> dict[str, int]:
-    """For all lanes, the odd, the even, the first few or the last few."""
+    """The enable fields that select these lanes, which must be all, the odd, the even, the first or the last ones."""
     options = [(EnableMode.PATTERN, pattern) for pattern in (Pattern.ALL, Pattern.ODD, Pattern.EVEN)]
     mode, value = next(
         (mode, value)

@@ -1,4 +1,4 @@
-"""A planner that keeps the registers of written code. Its default plan is the order as written, in loops."""
+"""Schedules written code without changing its registers. The default plan keeps its order too, and finds loops."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""The original code as a specification, which is run on the emulator."""
+"""Runs the original code on the emulator, so that it can serve as the specification of the retuned kernel."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -22,7 +22,7 @@ _TRIES = 3
 
 
 class Reference:
-    """Lays the buffers, the scratch and the constants end to end."""
+    """The original code, with its buffers, scratch and constants laid end to end in one memory."""
 
     def __init__(self, written: Written, buffers: Sequence[Buffer]) -> None:
         self.written, self.buffers = written, buffers
@@ -44,7 +44,7 @@ class Reference:
         return self._run(state)
 
     def kernel(self, name: str, doc: str, at: Source) -> Kernel:
-        """With no body, and this as its specification."""
+        """Makes a kernel that has no body, and has this as its specification."""
         original = Recorded(self.trace, self.bases, self.written.constants, self.end)
         return Kernel(name, doc, tuple(self.buffers), (), (), Specification(self, at, original), {}, None, at)
 
@@ -56,7 +56,7 @@ class Reference:
         return slice(self.bases[buffer.name], self.bases[buffer.name] + buffer.size)
 
     def _run(self, state: Array) -> tuple[Array, ...]:
-        """From memory followed by the registers."""
+        """`state` holds the memory, followed by the registers."""
         memory = state[: self.end].copy()
         memory[self.bases[CONSTANTS] :] = np.frombuffer(self.written.constants, np.uint8)
         emulator = Emulator(Generation.M3, on=self.trace[0] != FORMS["set"]())
@@ -65,7 +65,7 @@ class Reference:
         return tuple(memory[self.place(buffer)].view(buffer.dtype.numpy) for buffer in self.outputs)
 
     def _states(self) -> list[Array]:
-        """As floats, random bits soon make every sum a NaN, which hides what else it depends on."""
+        """Floating-point code also gets ordinary numbers, since random bits soon turn every sum into a NaN."""
         random, size = np.random.default_rng(0), self.end + STATE_BYTES
         states = [np.frombuffer(random.bytes(size), np.uint8) for _ in range(_TRIES)]
         return [ordinary_in_any_type(size, random), *states[1:]] if self._has_floats else states
@@ -75,14 +75,14 @@ class Reference:
         return has_floats(self.written.lines)
 
     def _disturbed(self, state: Array, place: slice) -> Iterator[Array]:
-        """A NaN shows even where it is multiplied by zero, or is too small to change a rounding."""
+        """Yields the state with that place changed. A NaN is tried too, since it survives a product with zero."""
         for content in (state[place][::-1] ^ 0x5A, *[NAN_BYTE] * self._has_floats):
             changed = state.copy()
             changed[place] = content
             yield changed
 
     def agrees_with(self, other: "Reference") -> bool:
-        """On random memory and registers. The two must be laid out alike."""
+        """Compares the outputs on random memory and registers. The two must have the same layout."""
         states = self._states()
         states += self._disturbed(states[0], slice(self.end, None)) if self._has_floats else ()
         return all(all(map(np.array_equal, self._run(state), other._run(state))) for state in states)

@@ -1,4 +1,4 @@
-"""The M2's floating-point forms as instructions of the M1 that round alike, and so leave the same bits."""
+"""Replaces the floating-point forms that the M2 added by instructions of the M1 that give the same bits."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ _FROM_M1 = "; if the code is for an M1, which reads this operand otherwise, give
 
 
 def float_replacement(decoded: Decoded) -> Iterator[Piece]:
-    """For vecfp and matfp with several passes, and for any floating-point form with one that the M1 lacks."""
+    """Splits a vecfp or matfp with several passes, or replaces a single-pass form that the M1 lacks."""
     if decoded.effects.passes > 1:
         return _passes(decoded)
     if "round" in decoded.form.name:

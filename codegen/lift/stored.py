@@ -1,4 +1,4 @@
-"""`<name>.original.json`: the code that a kernel was retuned from, kept beside it as its specification."""
+"""Reads and writes `<name>.original.json`, which keeps the original of a retuned kernel as its specification."""
 
 import hashlib
 import json
@@ -88,7 +88,7 @@ class StoredOriginal(BaseModel):
         return Reference(Written(lines, bytes.fromhex(self.constants), self.scratch_bytes), buffers)
 
     def text(self) -> str:
-        """With one instruction a line."""
+        """Returns JSON with one instruction on each line."""
         buffers = {"buffers": {"__all__": {"within", "modulo", "result_within"}}}
         head = json.dumps(self.model_dump(mode="json", exclude={"code": True, "sources": True, **buffers}), indent=1)
         head = head.removesuffix("\n}")

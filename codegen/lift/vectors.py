@@ -1,4 +1,4 @@
-"""What X and Y hold, as IR vectors, and the operations that reshape a vector as an instruction's fields do."""
+"""Tracks the contents of X and Y as IR vectors while code is lifted, and builds shuffles and masks of them."""
 
 from collections.abc import Container, Iterator
 from typing import TypeVar
@@ -60,7 +60,7 @@ class Vectors:
         return self.add(ops.Sum(self.at, dtype, terms))
 
     def masked(self, value: ops.Vector, lanes: Container[int]) -> ops.Vector:
-        """With zeros in the other lanes."""
+        """Keeps these lanes, and has zeros in the others."""
         dtype = value.dtype
         if lanes == range(dtype.lanes):
             return value
@@ -85,7 +85,7 @@ class Vectors:
         return value
 
     def write(self, file: str, offset: int, value: ops.Vector, chosen: Container[int] | None = None) -> None:
-        """The chosen bytes of the value, by default all, go to a window."""
+        """Writes the chosen bytes of the value, by default all, to X or Y at a byte offset."""
         ring, first = self._rings[file], VECTOR_BYTES * len(self._held)
         self._held.append(value)
         if chosen is None and offset + VECTOR_BYTES <= RING_BYTES:

@@ -1,6 +1,6 @@
-"""Code as it was written, one line for each executed instruction, with addresses counted from its buffers.
+"""Represents hand-written code as one line for each executed instruction, with addresses relative to its buffers.
 
-Also which registers are alive at each line, and what that makes of `set`.
+It also works out which registers are live at each line, and from that what a `set` has to clear.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _ROWS_PER_OUTER = 4  # an outer product takes as long as this many vector operat
 
 
 class Line(NamedTuple):
-    """The instruction has no address and no bits without a meaning, and is read as an M3 would."""
+    """The operand has no address and no ignored bits. It is decoded as on an M3."""
 
     instruction: Instruction
     at: Source
@@ -37,7 +37,7 @@ class Written:
     scratch_bytes: int
 
     def with_constant(self, content: bytes) -> tuple["Written", int]:
-        """With this vector among the constants, and its offset."""
+        """Adds a vector to the constants. Returns the new code, and the vector's offset."""
         start = len(self.constants) + -len(self.constants) % BUFFER_ALIGNMENT
         return replace(self, constants=self.constants.ljust(start, b"\0") + content), start
 
@@ -66,7 +66,7 @@ def alive_after(lines: Sequence[Line]) -> list[int]:
 
 
 def without_switches(written: Written, *, zeroing: bool) -> Written:
-    """Without set and clr. With `zeroing`, each set becomes instructions that clear the registers alive after it."""
+    """Removes set and clr. With `zeroing`, each set becomes instructions that clear the registers live after it."""
     if not zeroing:
         return replace(written, lines=[line for line in written.lines if line.instruction.opcode != Opcode.SET_CLR])
     written, zeros = written.with_constant(bytes(VECTOR_BYTES))
@@ -81,7 +81,7 @@ def without_switches(written: Written, *, zeroing: bool) -> Written:
 
 
 def _float_tile_width(lines: Sequence[Line]) -> int | None:
-    """Of the factors of the first floating-point outer product."""
+    """The width in bytes of the factors of the first floating-point outer product."""
     effects = (decode(one, Generation.M3).effects for one in dict.fromkeys(line.instruction for line in lines))
     return next((one.widths.x for one in effects if one.floating and one.kind is Kind.OUTER), None)
 

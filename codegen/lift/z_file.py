@@ -1,4 +1,7 @@
-"""What Z holds, as IR tiles: each row is in a tile, in an accumulator of its own, zero, or not yet written."""
+"""Tracks the contents of Z as IR tiles while code is lifted.
+
+Each row is part of a tile, is an accumulator of its own, is zero, or has not been written yet.
+"""
 
 from enum import Enum, auto
 from functools import cache

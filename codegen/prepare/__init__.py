@@ -1,1 +1,1 @@
-"""Passes from IR to IR that shape a kernel for selection: unroll, simplify, spill, cut into straight runs."""
+"""These passes rewrite a kernel's IR for instruction selection: they unroll, simplify, spill and cut it up."""

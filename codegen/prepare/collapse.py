@@ -1,4 +1,4 @@
-"""Makes one loop of a loop in a loop, where the inner one goes on in each outer trip from where it left off."""
+"""Merges two nested loops into one, where each run of the inner loop continues from where the last one stopped."""
 
 from dataclasses import replace
 from math import prod
@@ -9,7 +9,7 @@ from amxgen.ir.rewrite import rewritten
 
 
 def collapsed(block: ops.Block) -> ops.Block:
-    """One long loop fills and drains once, where a short one does so in each trip of the outer."""
+    """A software pipeline then fills and drains once, and not on every trip of the outer loop."""
     values: dict[ops.Vector, ops.Vector] = {}
 
     def copy(body: ops.Block, indices: dict[Index, Affine]) -> ops.Block:

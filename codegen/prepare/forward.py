@@ -1,4 +1,4 @@
-"""Keeps in the unit a value that one loop stores to scratch only for another to load.
+"""Keeps a value in registers where one loop stores it to scratch only for another loop to load it.
 
 A loop whose trips need no tile of any other is dissolved: each trip moves to the place that stores what it loads, or
 to the place that loads what it stores. A move is made only if every load still reads the same stores, which is
@@ -34,7 +34,7 @@ class _Access(NamedTuple):
 
 
 def forwarded(kernel: Kernel) -> Kernel | None:
-    """None if no loop can be dissolved."""
+    """Returns None if no loop can be dissolved."""
     result = block = without_unused(kernel.body)
     tried: set[Index] = set()
     count = _access_count(block)
@@ -102,7 +102,11 @@ def _flow(accesses: Sequence[_Access]) -> dict[_Access | tuple[Buffer, int], tup
 
 
 def _sites(accesses: Sequence[_Access], loop: ops.Loop, *, upward: bool) -> _Sites | None:
-    """Upward, a trip goes just after the last store that it loads. Downward, just before the first load of its own."""
+    """Finds where each trip can move to, or returns None if that would change what a load reads.
+
+    If `upward`, a trip goes just after the last store that it reads. Otherwise it goes just before the first load of
+    what it stores.
+    """
     own, flow = set(loop.body), _flow(accesses)
     position = {access: n for n, access in enumerate(accesses)}
     partners: dict[_Trips, list[_Access]] = {access.trips: [] for access in accesses if access.op in own}
@@ -132,7 +136,7 @@ def _sites(accesses: Sequence[_Access], loop: ops.Loop, *, upward: bool) -> _Sit
 
 
 def _fitted(pairs: Mapping[_Trips, _Trips]) -> dict[Index, Affine]:
-    """Each index of the values as a formula in those of the keys. Empty unless that holds on every trip."""
+    """Fits an affine formula from the trips in the keys to those in the values. It is empty if none fits exactly."""
     first = tuple((index, 0) for index, _ in next(iter(pairs)))
     if len(pairs) != prod(index.trips for index, _ in first):
         return {}

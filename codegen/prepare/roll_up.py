@@ -26,7 +26,7 @@ _Named = ops.Vector | Tile | Index
 
 
 def rolled_up(kernel: Kernel) -> Kernel | None:
-    """Nested loops are collapsed too. None if that changes nothing, or if the loops would go past a limit."""
+    """Also collapses nested loops. Returns None if nothing changes, or if the loops would pass a limit."""
     block = without_unused(kernel.body)
     stored = {op.buffer for op in ops.walk(block) if isinstance(op, ops.Store)}
     leaves = {
@@ -51,7 +51,7 @@ def _depth(block: ops.Block) -> int:
 
 
 def _entries(block: ops.Block, leaves: set[ops.Constant | ops.Load]) -> Iterator[_Entry]:
-    """A leaf can be read at any time, so it is a part of each operation that uses it."""
+    """Flattens the block. A leaf (a constant, or a load of unchanging memory) counts as a part of each of its users."""
     for op in block:
         if op not in leaves:
             yield op
@@ -76,7 +76,7 @@ def _last_uses(entries: list[_Entry]) -> dict[_Named, int]:
 
 
 def _items(entries: list[_Entry], leaves: set[ops.Constant | ops.Load]) -> Iterator[Item]:
-    """Each vector, tile and index is called by the lowest number that is free, so that like trips read alike."""
+    """Names each vector, tile and index by the lowest free number, so that the trips of a loop look the same."""
     last_uses = _last_uses(entries)
     names: dict[_Named, int] = {}
     free: list[int] = []

@@ -59,7 +59,7 @@ def _folded(op: ops.Vector) -> ops.Vector:
 
 
 class _Known:
-    """The values at hand in one straight run, by what they compute."""
+    """The values already computed in one straight run, keyed by what they compute."""
 
     def __init__(self) -> None:
         self.pure: dict[Hashable, ops.Vector] = {}

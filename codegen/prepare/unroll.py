@@ -1,4 +1,4 @@
-"""Unrolls and peels a kernel's loops by size, and numbers most of the remaining ones by depth."""
+"""Unrolls and peels a kernel's loops according to their size, and renumbers most of the rest by depth."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ EXACT = 100
 
 
 class Unrolling(NamedTuple):
-    """Sizes are in operations that become instructions."""
+    """A policy for unrolling. Its sizes count the operations that become instructions."""
 
     whole: int = 0  # a loop that comes to no more than this is unrolled completely
     body: int = 0  # any other innermost loop is unrolled until its body is about this long
@@ -75,7 +75,7 @@ def shapes(block: ops.Block, policy: Unrolling, exact: ExactLoops = ()) -> tuple
 def unroll(
     block: ops.Block, decided: Mapping[Index, Shape], forced: Collection[Source] = (), wished: Collection[Source] = ()
 ) -> ops.Block:
-    """`forced` names loops, by their line, to unroll whole. So does `wished`, but it leaves exact ones alone."""
+    """Loops whose lines are in `forced` are unrolled completely. So are those in `wished`, unless they are exact."""
     values: dict[ops.Vector, ops.Vector] = {}
     tiles: dict[Tile, Tile] = {}
 

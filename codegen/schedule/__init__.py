@@ -1,1 +1,4 @@
-"""Ordering, register allocation, fusion and pipelining by heuristics: always valid, in near-linear time."""
+"""These heuristics order instructions, allocate registers, fuse and pipeline.
+
+Their result is always valid and takes near-linear time, so `solve` only has to improve on it.
+"""

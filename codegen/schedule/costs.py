@@ -1,4 +1,4 @@
-"""The timing model as the schedulers see it: ports as bits, and latencies along dependency edges."""
+"""Gives the schedulers the ports, cycles and latencies of instructions under a timing model."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -32,7 +32,7 @@ class Costs:
         self._latencies: dict[tuple[Cost, Cost], int] = {}
 
     def of(self, instruction: Instruction, memory: Span | None = None) -> Cost:
-        """The instruction has no address. If its `memory` starts within a line on any trip, it is costed so."""
+        """The instruction has no address. It costs more if its `memory` is not aligned to a line on every trip."""
         is_split = memory is not None and not memory.start.multiple_of(LINE_BYTES)
         unit, passes = classify(instruction, self.model.generation)
         if (unit, passes, is_split) not in self._by_class:

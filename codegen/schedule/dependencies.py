@@ -1,4 +1,4 @@
-"""Which instructions of a straight run must stay in order, from what each reads and writes."""
+"""Finds which instructions of a straight run must stay in order, from what each one reads and writes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from amxgen.ir.affine import Index
 
 
 class Edge(NamedTuple):
-    """`source` comes first. It `feeds` the other if that needs its result, and not just its place."""
+    """`source` must come first. It `feeds` the later instruction if that reads its result."""
 
     source: int
     feeds: bool

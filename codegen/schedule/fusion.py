@@ -1,4 +1,4 @@
-"""Rules that turn two or four like instructions into one, and back."""
+"""Fuses two or four similar instructions into one wider instruction, by rules that can also be run backwards."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -87,7 +87,7 @@ def _rules_for(form: Form, generation: Generation) -> list[Rule]:
 
 
 def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
-    """Each group takes the place of its first member, or failing that of its last."""
+    """Each fused instruction goes to the earliest position of its members that the dependencies allow."""
     edges = dependencies([instr.access for instr in run])
     sources = [{edge.source for edge in own} for own in edges]
     followers: list[set[int]] = [set() for _ in run]
@@ -133,7 +133,7 @@ def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
 
 
 def _fused_slots(group: Sequence[Instr]) -> tuple[Slot, ...]:
-    """Those of X and Y, each with the registers of all the members. Every rule leaves their fields where they are."""
+    """Merges the members' slots in X and Y. Every rule keeps those fields at the same bits of the operand."""
     by_field: dict[int, list[Slot]] = {}
     for slot in (slot for instr in group for slot in instr.slots if slot.registers[0] < Z):
         by_field.setdefault(slot.unit, []).append(slot)

@@ -1,4 +1,4 @@
-"""Takes the loads that every trip of a loop would repeat out of it, and pins their values to registers."""
+"""Hoists loop-invariant loads out of a loop, and pins their values to registers."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -36,7 +36,7 @@ def hoist(steps: Sequence[Step], index: Index) -> tuple[tuple[Instr, ...], list[
 
 
 def _chains(steps: Sequence[Step], file: int) -> list[list[Value]]:
-    """The file's values in rows that satisfy every window over them, the most used first."""
+    """Groups the values of X or Y that windows need in consecutive registers. The most used groups come first."""
     windows = [use.values for step in steps for use in step.uses if use.values[0].file == file]
     after: dict[Value, set[Value]] = {value: set() for window in windows for value in window}
     before: dict[Value, set[Value]] = {value: set() for value in after}
@@ -55,7 +55,7 @@ def _chains(steps: Sequence[Step], file: int) -> list[list[Value]]:
 
 
 def _registers_needed(steps: Sequence[Step], file: int, pinned: set[Value]) -> int:
-    """By the other values: room for any one step however its windows fall, and as much again to overlap steps."""
+    """The registers that the unpinned values need: enough for any one step, and as many again to overlap steps."""
     widest = 0
     for step in steps:
         uses = step.uses_and_result

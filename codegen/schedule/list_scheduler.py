@@ -1,4 +1,4 @@
-"""Reorders allocated instructions for an in-order machine, which leaves the real one least to find for itself."""
+"""List-schedules allocated instructions as for an in-order machine, so that the real one has little to reorder."""
 
 from bisect import insort
 from collections.abc import Sequence

@@ -40,7 +40,7 @@ def order_steps(steps: Sequence[Step], order: Order, costs: Costs) -> list[Step]
 
 
 class _Run:
-    """The anchors that could come next, in the author's order."""
+    """Tracks which anchors are ready to be placed, in the author's order."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self.steps = steps
@@ -88,7 +88,7 @@ class _Run:
 
 
 class _Timeline:
-    """The model's window and ports, kept up as steps are appended. A younger step only ever fills gaps."""
+    """Tracks the model's window and ports as steps are appended. A later step never delays an earlier one."""
 
     def __init__(self, run: _Run, costs: Costs, order: Order) -> None:
         self.run = run
@@ -126,7 +126,7 @@ class _Timeline:
         return first, arrival
 
     def choose(self) -> int:
-        """From the next few anchors, and the next outer products however far on they are."""
+        """Picks one of the next few anchors, or one of the next outer products however far ahead it is."""
         products, now = self.run.ready_products[:2], self.dispatched // self.width
         candidates = self.run.ready[:_CANDIDATES]
         if products and self.free_from(products[0], now) - now < self.wanted_lead:

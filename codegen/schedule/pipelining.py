@@ -1,4 +1,7 @@
-"""Software pipelining: a loop body whose instructions work on different trips, between a fill and a drain."""
+"""Software-pipelines a loop, so that the instructions of its body work on different trips at once.
+
+A prologue (the fill) starts the first trips, and an epilogue (the drain) finishes the last.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -22,7 +25,7 @@ class Staged(NamedTuple):
 
 
 def pipelined(index: Index, body: Sequence[Staged]) -> Tree[Instr]:
-    """Right for every trip count: a pass leaves out the instructions whose trip does not exist."""
+    """Builds the fill, the loop and the drain. It works for any trip count, by leaving out trips that do not exist."""
     first = min(one.stage for one in body)
     body = [Staged(instr, stage - first) for instr, stage in body]
     depth = max(one.stage for one in body)

@@ -1,4 +1,4 @@
-"""Gives the values of an ordered run their X and Y registers, and turns its steps into instructions.
+"""Allocates X and Y registers to the values of an ordered run, and turns its steps into instructions.
 
 The registers are a cache. A value is brought in when it is needed, by its own load or extract while the source is
 intact, and otherwise through scratch; so any order can be allocated. To keep that rare, a value is placed together
@@ -24,7 +24,7 @@ _SPARE_SLOTS = 16  # a spill slot rests before it is used again, since stores to
 
 
 def instruction(step: Step, first_registers: Mapping[str, int]) -> Instr:
-    """The step with registers: for each field that names some, the first of them."""
+    """Encodes a step. `first_registers` gives the first register for each field that names some."""
     operand, slots = step.operand, []
     for use in step.uses_and_result:
         unit = (1 if use.offset is None else VECTOR_BYTES) << step.form.fields[use.field].low
@@ -108,7 +108,7 @@ class _Allocator:
         return uses[position] if position < len(uses) else None
 
     def price(self, value: Value, when: int) -> int:
-        """Of getting the value back for a use at `when`."""
+        """The cost of getting the value back into a register for a use at step `when`."""
         if value not in self.makers:
             return _SPILL
         if self.intact_until[value] >= when:

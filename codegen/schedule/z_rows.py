@@ -1,4 +1,4 @@
-"""Gives each tile, accumulator and temporary its rows of Z.
+"""Allocates rows of Z to each tile, accumulator and temporary.
 
 Z is not renamed, so sharing a row orders its users. Each therefore takes the free rows that are furthest in time
 from any other use.
@@ -39,7 +39,7 @@ class _Life:
 
 
 class Room(NamedTuple):
-    """What Z has to offer a loop that is left to the modulo scheduler."""
+    """The rows of Z that are available to a loop that is left to the modulo scheduler."""
 
     own: tuple[Rows, ...]  # made and finished with in one trip; they are still to be placed, and start at row 0
     free: int  # a bit for each row
@@ -59,7 +59,7 @@ class _Extent(NamedTuple):
 
 
 def allocate_z(tree: Tree[Step], made: Mapping[Rows, int], layout: Layout, *, early: bool) -> Placement:
-    """With `early`, a temporary takes the row that has rested longest, and else the one that is next needed last."""
+    """A temporary takes the row that will stay free longest, or with `early`, that has been free longest."""
     lives, exact = _lives(tree, made)
     own = [[owner for owner, life in lives.items() if _is_own(life, made.get(owner), loop)] for loop in exact]
     left = {owner for owners in own for owner in owners}
@@ -135,7 +135,7 @@ def _overlap(one: _Life, other: _Life) -> bool:
 
 
 def _lives(tree: Tree[Step], made: Mapping[Rows, int]) -> tuple[dict[Rows, _Life], list[_Extent]]:
-    """With the extent of each loop that is left to the modulo scheduler."""
+    """Returns the lifetime of each owner of rows, and the extent of each loop that is left to the modulo scheduler."""
     lives: dict[Rows, _Life] = {}
     exact: list[_Extent] = []
     touches: list[tuple[Rows, int, list[int]]] = []  # the owner, the rows, and from when to when that holds them

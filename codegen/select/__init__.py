@@ -1,1 +1,1 @@
-"""From straight runs of IR to steps: instructions whose registers are still to be chosen."""
+"""Selects instructions for straight runs of IR. The results are steps: instructions that have no registers yet."""

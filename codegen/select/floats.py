@@ -1,4 +1,4 @@
-"""Instructions for lane-wise floating point, where no two operations may be merged or reordered."""
+"""Selects instructions for lane-wise floating point, where no two operations may be merged or reordered."""
 
 from typing import TYPE_CHECKING
 

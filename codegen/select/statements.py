@@ -21,7 +21,7 @@ _DEEPEST = 48  # values are computed on demand, by recursion, so a longer chain 
 
 
 def select(tree: Tree[ops.Op], layout: Layout, style: Style) -> tuple[Tree[Step], dict[Rows, int]]:
-    """The steps, and for each tile the number of times that it is made: loops beyond that carry it."""
+    """Returns the steps, and how often each tile is created. A loop that runs more often than that carries the tile."""
     by_rows = {op.tile for op in items(tree) if isinstance(op, ops.Row | ops.SetRow)}
     placed: dict[Tile, Placed] = {}
     made: dict[Rows, int] = {}

@@ -1,4 +1,4 @@
-"""Steps: instructions that name values and tiles where machine code names registers."""
+"""Defines steps, which are instructions that refer to values and tiles where machine code refers to registers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -83,7 +83,7 @@ class Step:
 
     @cached_property
     def operand(self) -> Affine:
-        """With every register of X and Y as 0."""
+        """The encoded operand, with 0 for every register of X and Y."""
         fields = {**self.fields, **{use.field: use.offset or 0 for use in self.uses}}
         if self.z and self.z.field in self.form.fields:  # a form that always fills Z may have no field for it
             fields[self.z.field] = self.z.value
@@ -103,7 +103,7 @@ class Step:
 
     @cached_property
     def access(self) -> Access:
-        """Z and memory only, and meaningful once Z is allocated."""
+        """Covers only Z and memory, and is meaningful only once Z is allocated."""
         rows = self.z.rows << Z if self.z else 0
         reads, writes = (rows * self.z.read, rows * self.z.written) if self.z else (0, 0)
         address = self.fields.get("address")

@@ -1,4 +1,4 @@
-"""Instructions for one lane-wise sum: a start that overwrites a row of Z, then two terms an instruction."""
+"""Selects instructions for a lane-wise sum. One overwrites a row of Z, and each later one adds up to two terms."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -112,7 +112,7 @@ def _start(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targe
 
 
 def _overwrite(values: "Values", total: ops.Vector, term: ops.Term, target: Home | None) -> Home:
-    """mac16 can replace a row by a product, so by a shifted or negated vector too."""
+    """Starts the row with mac16, which can overwrite it with a product, and so with a shifted or negated vector."""
     right = values.constant(0xFFFF, total.at) if term.negative else term.right
     fields: Fields = {"drop_z": 1, "shift": term.shift, "drop_y": right is None}
     if right is None:
@@ -126,7 +126,7 @@ def _overwrite(values: "Values", total: ops.Vector, term: ops.Term, target: Home
 
 
 def sides(values: "Values", first: ops.Vector, second: ops.Vector) -> tuple[ops.Vector, ops.Vector]:
-    """The one for X, then the one for Y."""
+    """Orders two operands that commute as (the one for X, the one for Y), by where they already are."""
     one, other = values.files_holding(first), values.files_holding(second)
     return (second, first) if (Y in one) + (X in other) > (X in one) + (Y in other) else (first, second)
 

@@ -1,4 +1,4 @@
-"""Where a tile's rows sit in Z, and the instructions that work on a whole tile."""
+"""Lays a tile out in the rows of Z, and selects the instructions that work on a whole tile."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ class Placed:
 
     @property
     def _shuffle(self) -> int:
-        """For a vector with a lane for each column."""
+        """The shuffle that a vector with one lane for each column needs."""
         return 0 if self.dealt else self.tile.parts.bit_length() - 1
 
     @property
@@ -197,7 +197,7 @@ class Placed:
             yield Step(FORMS["vecint"], op.at, fields | {"enable": row}, uses=uses, z=z)
 
     def outer(self, op: ops.Outer, values: Values, *, cleared: bool) -> Iterator[Step]:
-        """`cleared` says that the tile is all zeros in name only, and is still to be made so."""
+        """`cleared` means that the tile should hold zeros, but no instruction has cleared it yet."""
         tile, form = self.tile, FORMS["matint"]
         fields: Fields = {"op": Operation.MULTIPLY_ADD + op.negative}
         x, y = view(op.across, mask=True), view(op.down, mask=True)

@@ -1,4 +1,4 @@
-"""Brings the vectors of one straight run to where an instruction wants them: X, Y or a row of Z.
+"""Brings each vector of a straight run to where an instruction needs it: X, Y or a row of Z.
 
 Nothing is computed until it is asked for. Each read of memory or Z keeps a place in the output at its own point in
 the program, so that a load or an extract can still be put there after its source has been overwritten.

@@ -1,4 +1,4 @@
-"""What an instruction can do to an operand for free: slide a window, interleave, mask or broadcast."""
+"""Finds the operations that an instruction can apply to an operand for free: a shuffle, a mask or a broadcast."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ def _number(op: ops.Mask | ops.NarrowColumn) -> Affine:
 
 
 class View(NamedTuple):
-    """In the order that the hardware applies them: `source` is read, shuffled, then broadcast or masked."""
+    """An operand as the hardware sees it: `source` is read, then shuffled, and then broadcast or masked."""
 
     source: ops.Vector
     shuffle: int = 0
@@ -44,7 +44,7 @@ def bare(value: ops.Vector) -> ops.Vector:
 
 
 def view(value: ops.Vector, *, mask: bool = False, broadcast: bool = False, itself: bool = False) -> View:
-    """Peels what the instruction can apply itself. Whatever remains is computed beforehand.
+    """Strips the operations that the instruction can apply itself. What remains must be computed beforehand.
 
     An enable skips lanes. That stands for a mask's zeros if the type says so, or to make the masked value `itself`.
     """

@@ -1,1 +1,1 @@
-"""Improving a valid schedule with SLOTHY and CP-SAT, in a child process."""
+"""Improves a valid schedule with CP-SAT, SLOTHY and simulated annealing. Start reading at `refine.py`."""

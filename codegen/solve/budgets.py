@@ -1,4 +1,4 @@
-"""How much each effort lets the solvers and the annealer do. Every budget counts steps, never seconds of the clock."""
+"""Sets how much the solvers and the annealer may do at each effort. Budgets count steps, never wall-clock time."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from amxgen.codegen.plans import Effort
 
 class Budget(NamedTuple):
     fruitless_loops: int  # the modulo scheduler stops when so many have gained nothing
-    exact_seconds: float  # CP-SAT's deterministic ones, for an attempt at a loop of 60 instructions
+    exact_seconds: float  # CP-SAT's deterministic seconds, for an attempt at a loop of 60 instructions
     loops: int  # for SLOTHY to pipeline
     longest_body: int
     windows: int  # of straight code, for CP-SAT

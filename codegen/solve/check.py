@@ -1,4 +1,4 @@
-"""Runs a solver's answer on the emulator, so that a wrong one costs only speed and never reaches the self-test."""
+"""Checks a solver's answer on the emulator, so that a wrong one is discarded and costs only speed."""
 
 from collections.abc import Mapping
 
@@ -21,7 +21,7 @@ def same_effect(one: Program, other: Program, generation: Generation) -> bool:
 
 
 def meets_specification(kernel: Kernel, program: Program, generation: Generation) -> bool:
-    """On one random input. This is the check for a program that uses its scratch and constants in another way."""
+    """Tries one random input. Unlike `same_effect`, it allows another use of scratch and constants."""
     trial = next(trials(kernel))
     contents = {CONSTANTS: program.constants} | {name: array.tobytes() for name, array in trial.inputs.items()}
     sizes = _sizes(program, {CONSTANTS: len(program.constants)} | {one.name: one.footprint for one in kernel.arguments})

@@ -1,4 +1,4 @@
-"""The CP-SAT settings that all of our models share, so that a schedule can be reproduced."""
+"""Configures CP-SAT in the same way for all of our models, so that a schedule can be reproduced."""
 
 from ortools.sat.python import cp_model
 

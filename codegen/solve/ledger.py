@@ -1,4 +1,4 @@
-"""Keeps the best schedule so far, takes only what is faster and right, and credits each gain to its stage."""
+"""Keeps the best schedule so far, accepts only one that is faster and correct, and credits each gain to its stage."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class Ledger:
     notes: list[str] = field(default_factory=list)  # failures, which make the result depend on more than the inputs
 
     def fork(self) -> "Ledger":
-        """It shares the notes."""
+        """Makes a copy that shares only the notes."""
         return replace(self, gains=dict(self.gains), outcomes=Counter(self.outcomes))
 
     @contextmanager
@@ -42,9 +42,9 @@ class Ledger:
                 self.notes.append(note)
 
     def offer(self, stage: Stage, timed: Timed, planner: Planner | None = None) -> bool:
-        """Whether it is kept. A tie may be, for its fewer stalls in order, but it counts as no gain.
+        """Returns whether the schedule is kept. One that only ties may be kept, but counts as no gain.
 
-        With a planner, it was built anew by that one. Otherwise it is the best one in another order.
+        Pass `planner` if it built the schedule from scratch. Otherwise the schedule must be a reordering of the best.
         """
         best, generation = self.best, timed.model.generation
         if not is_better(timed, best):

@@ -1,4 +1,4 @@
-"""Finds the stretches of a program where the model says that cycles are lost, with what is alive after each."""
+"""Finds the stretches of a program that lose cycles under the model, and the registers that are live after each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class Place:
 
     @property
     def needed_after(self) -> int:
-        """The registers that what follows reads, be it the next trip."""
+        """The registers that the following code reads, including the next trip of a loop."""
         return self.live_out | (live_in(self.run, 0) if self.index else 0)
 
     def part(self, start: int, stop: int) -> "Place":

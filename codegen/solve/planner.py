@@ -1,4 +1,4 @@
-"""A planner whose plans may call on CP-SAT: for the sides in a selection, and for loops."""
+"""Extends the planner with the decisions that need CP-SAT: operands in X or Y, and modulo-scheduled loops."""
 
 from collections import Counter
 from dataclasses import replace
@@ -26,7 +26,7 @@ class NoScheduleError(Exception):
 
 class SolvingPlanner(Planner):
     def __init__(self, kernel: Kernel, model: Model, process: SolverProcess, seconds: float) -> None:
-        """`seconds` are CP-SAT's deterministic ones, for a problem of middling size."""
+        """`seconds` is CP-SAT's budget for a problem of average size, in its deterministic seconds."""
         super().__init__(kernel, model)
         self.loop_solver = LoopSolver(costs_of(model), process, seconds)
         self._solve_sides = partial(process.sides, budget=seconds / 2)

@@ -1,4 +1,4 @@
-"""A stretch of allocated code as a constraint problem, and a solution as code again.
+"""Poses a stretch of allocated code as a constraint problem, and turns a solution back into code.
 
 Registers that the code names only through renamable fields become values for the solver to place. Every other
 dependency (tiles, memory, registers that follow a loop index or are carried round a loop) becomes a plain edge, which
@@ -66,7 +66,7 @@ def _bits(registers: Sequence[int]) -> int:
 
 
 def _frozen(run: Sequence[Instr], frozen: int) -> int:
-    """Adds the registers that some instruction reaches otherwise than by a plain slot, and window neighbours."""
+    """Adds the registers that cannot be renamed: those used other than through a plain slot, and their neighbours."""
     for instr in run:
         named = _bits([register for slot in instr.slots if not slot.fused for register in slot.registers])
         frozen |= (instr.access.reads | instr.access.writes) & ~named

@@ -1,4 +1,7 @@
-"""The solvers' child process. It has a fixed hash seed, which SLOTHY needs to repeat itself, and may crash freely."""
+"""Runs the solvers in a child process, so that a crash costs only speed.
+
+The child also has a fixed hash seed, without which SLOTHY's results would not repeat.
+"""
 
 import importlib
 import os

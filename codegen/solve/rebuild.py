@@ -1,8 +1,8 @@
-"""The stages that build a program anew: from other loops, with other instructions, or by the modulo scheduler.
+"""Runs the stages that rebuild a program: with other loops, with other instructions, or by the modulo scheduler.
 
-Each starts from the best that its form of the source has reached, even where that is not the best overall, since one
-stage may pay only through the next. The form with forwarding goes through them all by itself, and forwarding is
-credited with what that adds.
+A form is one way of writing the kernel's loops. Each stage starts from the best program of its own form, even if
+another form is ahead, since one stage may pay off only through the next. The form with forwarding goes through all the
+stages separately, and forwarding is credited with the difference.
 """
 
 from collections.abc import Iterator, Sequence
@@ -76,7 +76,7 @@ def rebuild(ledger: Ledger, effort: Effort, budget: Budget, process: SolverProce
 
 
 def _improvements(form: _Form, stage: Stage, budget: Budget) -> Iterator[Timed]:
-    """Each try of one stage. The form keeps those that pay."""
+    """Yields each attempt of one stage. The form keeps those that are better."""
     for timed in _with_solved_loops(form, budget) if stage == "modulo" else _reselected(form, _SELECTIONS[stage]):
         form.best = timed if is_better(timed, form.best) else form.best
         yield timed
@@ -92,7 +92,7 @@ def _is_hopeful(planner: SolvingPlanner, listed: Timed) -> bool:
 
 
 def _reselected(form: _Form, changes: Sequence[dict[str, Any]]) -> Iterator[Timed]:
-    """With each change that gives other work, and no more of it."""
+    """Tries each change that selects different instructions without adding work."""
     planner = form.planner
     for change in changes if len(form.best.program) <= _LONGEST_SELECTION else ():
         plan = replace(form.best.plan, **change)
@@ -103,7 +103,7 @@ def _reselected(form: _Form, changes: Sequence[dict[str, Any]]) -> Iterator[Time
 
 
 def _with_solved_loops(form: _Form, budget: Budget) -> Iterator[Timed]:
-    """One more loop each time, and then with the straight code between them ordered in the other ways."""
+    """Solves one more loop at a time, and finally tries other orders for the straight code between them."""
     loops = promising(form.planner.source, form.best)[:_MOST_LOOPS]
     for number, loop in enumerate(loops):
         if number - len(form.best.plan.recipes) >= budget.fruitless_loops:

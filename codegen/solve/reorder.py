@@ -1,4 +1,4 @@
-"""Sets SLOTHY, CP-SAT and the annealer on the places where a program loses cycles. They keep its instructions."""
+"""Runs SLOTHY, CP-SAT and the annealer where a program loses cycles. They change only its order and registers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class _Reorderer:
                 solved = trial if self.offer("slothy", finish(program, plan, planner.model, trial)) else solved
 
     def worst_places(self, length: int, count: int) -> Iterator[tuple[Program, Place, bool]]:
-        """Each in the best program so far, whose values may have moved since, and whether it is a whole run."""
+        """Yields the best program so far, a place in it that loses cycles, and whether that place is a whole run."""
         ledger = self.ledger
         if ledger.best.cycles <= self.good_enough:
             return
@@ -74,7 +74,7 @@ class _Reorderer:
                 return
 
     def reorder_windows(self) -> None:
-        """CP-SAT takes a cut of a long run, and SLOTHY a loop's body. Neither gains on other runs this short."""
+        """Gives a part of a long run to CP-SAT, and a loop's body to SLOTHY. Neither gains on other short runs."""
         for program, place, whole in self.worst_places(self.budget.window_length, self.budget.windows):
             solver: Solver = "slothy" if whole else "cp-sat"
             if (not whole or self.is_open(place)) and (staged := self.solve(solver, place.part(0, len(place.run)))):

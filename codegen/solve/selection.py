@@ -1,4 +1,4 @@
-"""Poses the greedy choices of a run's selection to CP-SAT, and rewrites its steps by the answer.
+"""Asks CP-SAT which operands of a run belong in X and which in Y, and rewrites its steps to match.
 
 An addition takes one term from X and one from Y, and a product one factor from each. Greedy selection can therefore
 extract a value to both sides, or leave two terms unpaired, where other sides would have needed neither.
@@ -27,7 +27,7 @@ class SidesProblem(NamedTuple):
 
 
 def with_best_sides(run: Sequence[Step], solve: Callable[[SidesProblem], Sequence[bool] | None]) -> Sequence[Step]:
-    """The run itself, unless other sides need less work."""
+    """Returns the run unchanged, unless another choice of X and Y needs less work."""
     makers, numbers = _values(run)
     sums = list(_sums(run))
     twice = len({numbers[step.result.values[0]] for step in run if step.result and step.z}) < sum(

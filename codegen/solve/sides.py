@@ -1,4 +1,4 @@
-"""The CP-SAT model that puts a run's operands in X or Y so as to need the least work."""
+"""Uses CP-SAT to put a run's operands in X or Y, so that the run needs the least work."""
 
 from ortools.sat.python import cp_model
 

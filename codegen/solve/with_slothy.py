@@ -1,4 +1,4 @@
-"""Hands a problem to SLOTHY, as an architecture and a target of its own, for ordering, renaming and pipelining."""
+"""Describes a problem to SLOTHY as a made-up architecture, so that SLOTHY can order, rename and pipeline it."""
 
 import logging
 from collections.abc import Iterable

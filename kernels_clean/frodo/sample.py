@@ -1,4 +1,4 @@
-"""FrodoKEM's error sampler: uniform 16-bit values in, small signed errors out, by a search of its table."""
+"""FrodoKEM's error sampler turns uniform 16-bit values into small signed errors, by searching its table."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""The published algorithms as clean source, kept as baselines."""
+"""Holds the published algorithms as clean source, to serve as baselines."""

@@ -1,5 +1,5 @@
-"""Product scanning, from Gazzoni Filho et al., "Fast polynomial multiplication using matrix multiplication
-accelerators with applications to NTRU on Apple M1/M3 SoCs": polynomials in, their product out.
+"""Multiplies polynomials by product scanning, as in Gazzoni Filho et al., "Fast polynomial multiplication using matrix
+multiplication accelerators with applications to NTRU on Apple M1/M3 SoCs".
 
 Cut a and b into slices of 32. Block j is the tile Σₗ outer(bₗ, aⱼ₋ₗ), whose row r holds terms of the coefficients from
 32j + r on. To flatten is to shift each row r right by r lanes, and add up the rows.

@@ -1,1 +1,1 @@
-"""What the harness measures on a chip: its microbenchmarks, its results files, and the fit of a model to them."""
+"""Defines the microbenchmarks that the harness runs on a chip, reads its results, and fits a model to them."""

@@ -1,4 +1,4 @@
-"""How a microbenchmark is written, as runs of instructions with stepped operands, and turned into C macros."""
+"""Describes a microbenchmark as runs of instructions with stepped operands, and writes it as C macros."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -67,12 +67,12 @@ class Microbenchmark:
 
     @cached_property
     def digest(self) -> str:
-        """Results keep it, so that a timing is never set against other instructions than those which ran."""
+        """A results file stores this, so that a timing is only ever compared with the instructions that ran."""
         return digest(self._body)[:12]
 
     @property
     def text(self) -> str:
-        """In the macros of harness_c/microbenchmark_code.c."""
+        """The microbenchmark in the macros of harness_c/microbenchmark_code.c."""
         valid_on = sum(1 << chip - 1 for chip in self.trace.valid_on(self.since))
         return f'BEGIN({self.name}, {valid_on:#x}, "{self.digest}")\n{self._body}END\n'
 

@@ -1,4 +1,4 @@
-"""The microbenchmarks, and which parameters of a model each group of them isolates.
+"""Lists the microbenchmarks, in groups that each isolate a few parameters of a model.
 
 AMX cannot time a load or a store alone, only a cycle of dependencies through several instructions. So the groups are
 in an order in which each adds one unknown to those before it.
@@ -16,7 +16,7 @@ LINE = 64
 
 class Group(NamedTuple):
     parameters: tuple[str, ...]
-    """Found together. With none, the group only checks forms that a model times like their nearest kin."""
+    """These are fitted together. A group with none only checks forms that the model times like a similar form."""
     benchmarks: tuple[Microbenchmark, ...]
 
 

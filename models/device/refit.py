@@ -40,7 +40,7 @@ def refit(prior: Model, cycles: Mapping[str, float], machine: str, progress: Cal
 
 
 class _Search:
-    """Over the parameters of one group, with all others held."""
+    """Searches the parameters of one group, with all the others held fixed."""
 
     def __init__(self, group: Group, model: Model, prior: Model, cycles: Mapping[str, float]) -> None:
         self._group, self._model, self._prior, self._cycles = group, model, prior, cycles

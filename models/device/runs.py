@@ -1,4 +1,4 @@
-"""Says which measurements may stand beside a schedule, and why others may not."""
+"""Picks the measurements that belong to a given schedule, and explains why any others are not shown."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ class Runs:
         self._results = {path: read_results(path) for path in paths}
 
     def of(self, record: Schedule) -> list[Measured]:
-        """Of this very schedule."""
+        """The measurements of exactly this schedule."""
         return [
             one for one in measured(self._results.values(), record.kernel, record.soc) if one.digest == record.digest
         ]

@@ -1,4 +1,4 @@
-"""The programs that others have measured on real chips, rebuilt with pinned registers."""
+"""Rebuilds the programs that others have measured on real chips, instruction by instruction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple

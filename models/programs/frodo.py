@@ -1,4 +1,4 @@
-"""FrodoKEM's products and sampler, from section IV of "PQC-AMX" (Gazzoni Filho et al.), as they were measured.
+"""Rebuilds FrodoKEM's measured products and sampler, from section IV of "PQC-AMX" (Gazzoni Filho et al.).
 
 The products take S with its 8 columns last, as the core leaves it after transposing.
 """

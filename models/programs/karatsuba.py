@@ -1,4 +1,4 @@
-"""The cyclic product with one level of Karatsuba that Gazzoni Filho et al. measured.
+"""Rebuilds the cyclic product with one level of Karatsuba that Gazzoni Filho et al. measured.
 
 With a = a₀ + a₁·y and b likewise, a·b = a₀b₀ + ((a₀ + a₁)(b₀ + b₁) − a₀b₀ − a₁b₁)·y + a₁b₁·y². The sums round the three
 products take eight slices at a time, and then the rest one by one through a single row of Z.

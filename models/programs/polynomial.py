@@ -1,5 +1,5 @@
-"""The polynomial products of Gazzoni Filho et al., "Fast polynomial multiplication using matrix multiplication
-accelerators", as they were measured.
+"""Rebuilds the polynomial products that Gazzoni Filho et al. measured in "Fast polynomial multiplication using matrix
+multiplication accelerators".
 
 Block j of a product is a sum of outer products in the Z tile j mod 2. Flattening adds the tile's rows, row i shifted
 by i lanes, into its row 0. Inputs are padded with zeros to whole slices of 32 coefficients.

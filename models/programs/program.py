@@ -1,4 +1,4 @@
-"""A pinned-register program with its memory map, and the builder that writes one."""
+"""Defines a program with fixed registers and a memory map, and the builder that writes one."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Saber's Toeplitz matrix-vector product, Algorithm III.3 of "PQC-AMX" (Gazzoni Filho et al.), as it was measured.
+"""Rebuilds Saber's measured Toeplitz matrix-vector product, Algorithm III.3 of "PQC-AMX" (Gazzoni Filho et al.).
 
 Row rank·t + i of the even tile collects slice t of out[i]. The odd tile transposes slices of A, and their negatives,
 into columns; a window of such a column times a window of the secret is one term.

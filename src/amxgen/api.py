@@ -1,4 +1,8 @@
-"""amxgen from Python: the jobs of the commands as functions. docs/python-api.md says what is public."""
+"""Offers the jobs of amxgen's commands as Python functions. docs/python-api.md says what is public.
+
+A `kernel` argument is "NAME", "FILE.py" or "FILE.py:NAME", and `soc` is a list of chips such as "m1,m3". `directory` is
+a folder of generated code. It defaults to ./generated, or else to the code that ships with amxgen.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,11 +63,12 @@ _Path = str | PathLike[str]
 
 @dataclass(frozen=True)
 class Run:
-    """What a clean kernel made of some inputs."""
+    """The result of running a kernel's source on some inputs."""
 
     outputs: dict[str, Array]
+    """The arrays that the kernel computed, by name."""
     expected: dict[str, Array]
-    """What its specification made of them."""
+    """The arrays that its specification computed from the same inputs."""
     watched: dict[str, list[Array]]
     """For each label of `k.watch`, one array for each time that it was reached."""
     mismatch: str | None
@@ -73,19 +78,23 @@ class Run:
 
 
 def kernels() -> list[Definition]:
-    """The catalogue."""
+    """Returns the kernels that ship with amxgen."""
     return catalogue.catalogue()
 
 
 def find(kernel: _Path) -> Definition:
-    """The kernel meant by NAME, FILE.py or FILE.py:NAME."""
+    """Returns the kernel that NAME, FILE.py or FILE.py:NAME refers to. A file given alone must hold only one."""
     return catalogue.find_kernel(fspath(kernel))
 
 
 def run(
     kernel: _Path | Definition | Family, inputs: Mapping[str, ArrayLike], *, choices: Mapping[str, Choice] | None = None
 ) -> Run:
-    """Runs the clean source, without scheduling it. A function under `@kernel` will do, called with any sizes."""
+    """Runs a kernel's source on NumPy arrays, without scheduling it, and compares it with its specification.
+
+    `kernel` may also be a function under `@kernel`, called with its sizes if it has any. `inputs` holds an array for
+    each input, by name. `choices` sets options of `k.choice`.
+    """
     definition = kernel() if isinstance(kernel, Family) else kernel if isinstance(kernel, Definition) else find(kernel)
     traced = definition.trace(choices)
     check_definedness(traced)
@@ -109,7 +118,11 @@ def generate(
     anneal: bool = True,
     jobs: int = 1,
 ) -> list[Record]:
-    """Schedules and self-tests, and writes `<out>/<soc>/<name>.*`. Raises CheckError, and writes nothing, if wrong."""
+    """Schedules and self-tests kernels, and writes their code to `<out>/<soc>/<name>.*`.
+
+    It returns a record for each kernel and SoC. If a kernel is wrong, it raises CheckError and writes nothing. `models`
+    names timing model files of your own, and `choices` sets options of `k.choice`.
+    """
     if effort not in list(Effort):
         raise unknown_name("effort", effort, (one.value for one in Effort))
     request = generating.Request(Effort(effort), choices or {}, anneal=anneal)
@@ -118,7 +131,10 @@ def generate(
 
 
 def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Result]:
-    """Runs the generated code in Unicorn. A failure is returned, not raised."""
+    """Tests the generated code on an emulator, and returns a result for each kernel and SoC.
+
+    A failed test does not raise an error: look at the result's `failure`.
+    """
     folder = _folder(directory)
     return check_outputs(find_specified([fspath(kernel)], folder), folder, soc, jobs).results
 
@@ -126,7 +142,10 @@ def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None =
 def audit(
     kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1, strict: bool = False
 ) -> list[Certificate]:
-    """Proves the generated code right. A failure is returned, or if `strict`, all but a proof raises CheckError."""
+    """Proves the generated code correct, and returns a certificate for each kernel and SoC.
+
+    A failed proof does not raise an error, unless `strict` is set. Then anything short of a proof raises CheckError.
+    """
     folder = _folder(directory)
     summary = audit_outputs(find_specified([fspath(kernel)], folder), folder, soc, jobs, strict=strict)
     if strict and not summary.accepted:
@@ -144,7 +163,11 @@ def compare(
     audit: bool = False,
     html: _Path | None = None,
 ) -> Comparison:
-    """Sets one kernel's schedules side by side, and with `html` writes their page."""
+    """Compares one kernel's schedules for different SoCs.
+
+    `results` names files from `amxgen harness run`, whose measurements are added. `audit` also proves each schedule,
+    and `html` is a path to write the comparison to as a web page.
+    """
     folder = _folder(directory)
     options = options_for(folder, soc, _paths(models), _paths(results), audit=audit)
     [comparison] = compare_all([find_subject(fspath(kernel), folder)], options, jobs=1)
@@ -154,7 +177,7 @@ def compare(
 
 
 def write_model(soc: str, path: _Path) -> None:
-    """Writes a built-in model as a model file, to start another chip's from."""
+    """Writes the built-in timing model of a chip, "m1" to "m4", to a file that you can edit."""
     save_model(built_in(soc), Path(path))
 
 

@@ -1,4 +1,4 @@
-"""What cannot work is refused at the user's line, then the library's, with what would work."""
+"""A mistake in using the algebra is refused at the user's line, with advice on what would work."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The fixture that the tests of the solvers share."""
+"""Gives the tests of each module one solver process to share."""
 
 import pytest
 

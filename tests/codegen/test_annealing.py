@@ -1,3 +1,5 @@
+"""Annealing shortens a schedule, repeats itself, and never changes what the code computes."""
+
 import shutil
 import subprocess
 from dataclasses import replace

@@ -1,3 +1,5 @@
+"""A fused instruction does what its members do, and is used only where the chip and the dependencies allow it."""
+
 import random
 from dataclasses import replace
 

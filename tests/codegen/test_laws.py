@@ -1,4 +1,4 @@
-"""Passes ask an element type before they reorder a sum or take a mask for a zero. Here the integers deny both."""
+"""Passes reorder a sum or treat a mask as zeros only if the element type allows it. Here the integers forbid both."""
 
 import numpy as np
 import pytest

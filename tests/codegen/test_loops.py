@@ -1,3 +1,5 @@
+"""Pipelined and unrolled loops are right for every trip count, and are used where they save cycles."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings

@@ -1,4 +1,4 @@
-"""The annealer's timing.c is a second text of the simulator's machine. On one graph, they give the same cycles."""
+"""The annealer's timing.c implements the simulator's machine a second time. Both must give the same cycles."""
 
 import ctypes
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Selection beyond the greedy one: sums in place, and sides and pairs chosen by CP-SAT."""
+"""Sums in place, and CP-SAT's choice of X or Y for each operand, improve on greedy selection."""
 
 from dataclasses import replace
 

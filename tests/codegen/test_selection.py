@@ -1,4 +1,4 @@
-"""What the documented costs promise, and what happens when registers run out."""
+"""Instruction selection costs what the manual says, and still works when registers run out."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""SLOTHY and CP-SAT keep a program's meaning, and a solver that fails or is wrong costs only speed."""
+
 import sys
 
 import pytest

@@ -1,4 +1,4 @@
-"""The cache saves time and decides nothing: an edited source is judged afresh, and a damaged entry is made again."""
+"""The cache only saves time. An edited source is checked again, and a damaged entry is rebuilt."""
 
 import os
 import shutil

@@ -1,3 +1,5 @@
+"""Schedule records of every version can be read and rendered, and a damaged one is refused with the cause."""
+
 import hashlib
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Hand-written code to retune: traces saved as a user would, and a run of the result beside the original."""
+"""Prepares hand-written code for the tests of `retune`, and runs a result beside its original."""
 
 import numpy as np
 

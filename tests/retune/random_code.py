@@ -1,4 +1,4 @@
-"""Seeded random AMX code, as `Written` lines over an input `a` and an output `out`."""
+"""Makes seeded random AMX code, as `Written` lines over an input `a` and an output `out`."""
 
 from amxgen.codegen.lift.written import Line, Written
 from amxgen.ir.storage import Buffer, Source

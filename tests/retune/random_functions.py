@@ -1,4 +1,4 @@
-"""Random C functions in which AMX and the core pass data to and fro, as hand-written code does."""
+"""Makes random C functions in which AMX and the core pass data to and fro, as hand-written code does."""
 
 from pathlib import Path
 from random import Random

@@ -1,1 +1,1 @@
-"""What the core does in a user's function: its copies become AMX's work, and its arithmetic is kept as it is."""
+"""Handles what the CPU core does in a user's function. Its copies move to AMX, and its arithmetic is kept."""

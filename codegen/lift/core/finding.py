@@ -1,4 +1,4 @@
-"""Finds a byte of data, by its origin, in the memory of the rewritten code.
+"""Finds where a byte of the original's data lies in the memory of the rewritten code.
 
 A byte may have been overwritten by the time that it is needed. Then the step that made it gets a second store, to
 scratch, after the fact.
@@ -19,7 +19,7 @@ _BEFORE_ALL = -1
 
 @dataclass
 class _Block:
-    """What one step made. It left it at an address, or in a register."""
+    """The bytes that one step produced, and the address or the register in which it left them."""
 
     step: int
     size: int
@@ -43,7 +43,7 @@ def core_copy(target: int, source: int, size: int, at: Source) -> Iterator[CoreS
 
 
 class Finder:
-    """Holds the steps, the spare scratch and the new constants."""
+    """Collects the rewritten steps, with the extra scratch and the new constants that they need."""
 
     def __init__(self, scene: Scene, memory: Memory) -> None:
         self.steps: list[Issued | CoreStep] = []
@@ -59,11 +59,11 @@ class Finder:
         return [*self._after[_BEFORE_ALL], *(step for steps in followed for step in steps)]
 
     def insert(self, count: int, steps: Iterable[Issued]) -> None:
-        """After the first so many steps."""
+        """Inserts them after the first `count` steps."""
         self._after[count - 1] += steps
 
     def note_made(self, size: int, address: int | None, register: int | None) -> None:
-        """The last step has made the next block of origins."""
+        """Records that the last step produced the next block of origins."""
         self._blocks.append(_Block(len(self.steps) - 1, size, address, register))
 
     def spare(self, size: int) -> int:
@@ -126,7 +126,7 @@ class Finder:
             yield Issued(step.instruction._replace(operand=operand), step.at)
 
     def _save_on_entry(self, address: int, size: int) -> int:
-        """No register holds anything of worth before the first step."""
+        """Copies memory to scratch before the first step, when every register is still free to use."""
         count, at = -(-size // LINE), self._scene.source(0)
         start = self.starts(address, size, count)[-1]
         if (key := BLOCK * start + count) not in self._saved_on_entry:

@@ -1,4 +1,4 @@
-"""Follows each byte of data through a journal, and refuses a call in which data decides anything.
+"""Tracks each byte of data through the journal of one call, and refuses code whose control flow depends on data.
 
 If data reaches no branch, address or AMX operand, every call runs the same instructions, and the one journal stands
 for them all.
@@ -60,13 +60,13 @@ class Follower:
         self.transfer_bytes = cache(lambda one: _transfer_bytes(one, scene.cpu.amx.generation))
 
     def on_amx(self, instruction: Instruction, touch: Touch | None) -> None:
-        """Before it runs."""
+        """Is called before an AMX instruction runs."""
 
     def on_touch(self, touch: Touch) -> None:
-        """Before any access by the core."""
+        """Is called before each load or store by the core."""
 
     def on_data(self, word: int, touch: Touch | None, *, computes: bool) -> None:
-        """Before the core runs an instruction that meets data."""
+        """Is called before the core runs an instruction that reads data."""
 
     def stores_really(self) -> bool:
         """Whether the rewritten code, too, has the core store data here."""
@@ -137,7 +137,7 @@ class Follower:
         self.stretch += 1
 
     def _unusual(self, step: _Step, events: Sequence[Event]) -> None:
-        """Such as an atomic, which may work on anything but data."""
+        """Handles an instruction that is not modelled, such as an atomic. It is allowed unless it touches data."""
         if step.word >> 22 == 0xD5000000 >> 22:
             self._system(step.word)
         reads_data = any(has_data(self.memory.seen(at, size)) for at, _, _, size, store in events if not store)
@@ -193,7 +193,7 @@ class Follower:
         return {target: list(map(origin, route)) for target, route in routes.items()}
 
     def _work(self, word: int, use: Use, touch: Touch | None, loaded: Mapping[int, list[int]]) -> None:
-        """An instruction that takes data, and writes registers."""
+        """Handles an instruction that reads data and writes registers."""
         sources = [one for one in use.reads if one in self.data]
         read_from = (self.position, touch.address) if touch else self._read_from[sources[0]]
         if (routes := routes_of(word)) is None:

@@ -1,4 +1,4 @@
-"""Has AMX put together a vector whose bytes the core had copied from several places."""
+"""Makes AMX assemble a vector whose bytes the core had copied together from several places."""
 
 from collections.abc import Iterator
 

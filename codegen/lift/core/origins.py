@@ -1,4 +1,4 @@
-"""Memory in which each byte is named by its origin, so that a copy is known for what it is.
+"""Models memory in which each byte is labelled with its origin, so that a copy can be traced to its source.
 
 An origin below 256 is that constant. Any other is data: what an address held on entry, or a byte that one instruction
 made. Bytes that lay side by side when they were made have consecutive origins.
@@ -30,8 +30,7 @@ def runs(origins: Origins) -> Iterator[range]:
 
 
 class Memory:
-    """Holds two views. One is what the original has `seen`. The other is what the rewritten code `really` leaves,
-    in which the core makes no copies.
+    """Keeps two views: what the original code has `seen`, and what the rewritten code `really` leaves in memory.
 
     `constants` gives a line's origins on entry, if any of them are constants.
     """

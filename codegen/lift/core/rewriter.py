@@ -1,4 +1,4 @@
-"""Rewrites a journalled call as steps in which the core does nothing but its arithmetic on data.
+"""Rewrites the journal of a call as steps in which the core does nothing but its arithmetic on data.
 
 What the core only copies or fills in is not stored at all. AMX loads it from where it came from, or from constants.
 In a stretch that computes, each instruction that meets data is kept.
@@ -76,7 +76,7 @@ class Rewriter(Follower):
         return places[0] if places else None
 
     def _stand_in(self, load: Touch) -> int:
-        """An address at which the rewritten code has what the original loads here."""
+        """Returns an address at which the rewritten code has the bytes that the original loads here."""
         address, size, _ = load
         origins, finder = self.memory.seen(address, size), self.finder
         self._note_copies(address, size)
@@ -111,7 +111,7 @@ class Rewriter(Follower):
         return origin < MADE and self.scene.zone_at(origin - ON_ENTRY).holds is Holds.INPUT
 
     def _settle(self, address: int, at: Source) -> None:
-        """Has AMX store what the original has in these 64 bytes."""
+        """Makes AMX store the 64 bytes that the original has at this address."""
         if self.memory.differs(address, LINE):
             origins = self.memory.seen(address, LINE)
             self._issue(*self._gatherer.store(origins, address), at=at)
@@ -147,7 +147,7 @@ class Rewriter(Follower):
         self._loaded.update(use.writes)
 
     def _load_register(self, register: int) -> None:
-        """With data that it has held since an earlier stretch."""
+        """Reloads a register of the core whose data dates from before the last AMX instruction."""
         if register in self._loaded:
             return
         if register == FLAGS:

@@ -1,4 +1,4 @@
-"""One journalled call, with what each part of its memory was on entry and where each of its instructions came from."""
+"""Runs a user's function once, and keeps the journal of its instructions and what its memory held on entry."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Set
@@ -85,11 +85,11 @@ class Scene:
         return self.function.image.variable_at(address) if zone.holds is Holds.GLOBALS else zone.region.name
 
     def content(self, address: int, size: int) -> bytes:
-        """On entry."""
+        """The bytes as they were on entry."""
         return self.cpu.memory[address - self.cpu.base :][:size].tobytes()
 
     def memory(self, changing: Mapping[int, Set[int]]) -> Memory:
-        """Globals count as constants, but for the bytes of each line that a call changes."""
+        """Globals count as constants, except for the bytes in `changing`, which a call changes."""
 
         @cache
         def constants(line: int) -> Origins | None:
@@ -103,7 +103,7 @@ class Scene:
         return memory
 
     def source(self, position: int) -> Source:
-        """Of an instruction in the journal. One without a line, as in `memcpy`, belongs to the last line before it."""
+        """The source line of a journal entry. Library code, such as `memcpy`, gets the last of the user's lines."""
         return self._source(self.cpu.base + int(self._own_offsets[position]))
 
     def quoted(self, position: int) -> str:

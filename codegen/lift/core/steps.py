@@ -1,4 +1,4 @@
-"""The steps of a function once it is rewritten: AMX instructions, and those of the core that have to be kept."""
+"""Defines the steps of a rewritten function: AMX instructions, and the core's instructions that must be kept."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,13 +8,13 @@ from amxgen.isa import Instruction
 from amxgen.machine.register_use import SP, V
 
 SPARE, POOL, MIRROR = 1 << 40, 2 << 40, 3 << 40
-"""Made-up addresses: of more scratch, of more constants, and, added to an address, of what that held on entry."""
+"""Made-up base addresses for extra scratch and extra constants. MIRROR + a holds what address a held on entry."""
 TEMPORARY = 18
 """Stands for a register that is chosen later. Code for a Mac never uses x18."""
 
 
 class Issued(NamedTuple):
-    """With its address."""
+    """An AMX instruction whose operand still holds its absolute address."""
 
     instruction: Instruction
     at: Source
@@ -27,7 +27,7 @@ class Reach(NamedTuple):
     size: int
     store: bool
     displacement: int = 0
-    """From the value of the base register."""
+    """The distance from the value of the base register."""
     pointer: str = ""
 
 

@@ -1,4 +1,4 @@
-"""A first pass over a journal: where the core computes on data, and which globals the call reads and changes."""
+"""Makes a first pass over a journal, to find where the core computes on data and which globals the call uses."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Set
@@ -40,7 +40,7 @@ class Survey(Follower):
 
     @property
     def changes_constants(self) -> bool:
-        """As a function does that sets itself up on its first call."""
+        """Whether the call stores constants in globals, as a function does that sets itself up on its first call."""
         return any(origin < ON_ENTRY for _, _, origin in self.changed_globals())
 
     def data_left(self) -> dict[int, set[int]]:
@@ -92,7 +92,7 @@ class Survey(Follower):
 
 
 def settled(survey: Survey) -> Survey:
-    """What a call changes in a global, the next call finds there. So it is surveyed again with those bytes as data."""
+    """Repeats the survey with the globals that a call changes treated as data, since the next call will read them."""
     changing = defaultdict(set, {line: set(known) for line, known in survey.changing.items()})
     while new := [(line, byte) for line, byte, _ in survey.changed_globals() if byte not in changing[line]]:
         for line, byte in new:

@@ -1,4 +1,4 @@
-"""Has AMX transpose a block, where the core had put a vector together from one element of each of many rows.
+"""Makes AMX transpose a block, where the core had built a vector from one element of each of many rows.
 
 That is how a matrix is packed for a product. The block's other columns are then at hand for the vectors that follow.
 """
@@ -19,7 +19,7 @@ _MOST_SCRATCH = SCRATCH_LIMIT // 2
 class Column(NamedTuple):
     address: int
     instructions: Sequence[Instruction] = ()
-    """That put it there, and leave the registers as they were."""
+    """The instructions that put it there. They leave the registers as they were."""
 
 
 class Transposer:
@@ -29,7 +29,7 @@ class Transposer:
         """The address in scratch of each column that has been made, by its origins."""
 
     def column(self, origins: Origins) -> Column | None:
-        """None if the vector is of any other kind."""
+        """Returns None unless the vector is a column of some block."""
         key = tuple(origins)
         if key in self._columns:
             return Column(self._columns[key])
@@ -43,7 +43,7 @@ class Transposer:
         return Column(self._columns[key], instructions)
 
     def _rows(self, origins: Origins, width: int) -> list[Origins] | None:
-        """A vector for each element, which has it in the same lane as the others do. A constant fills its vector."""
+        """Finds the rows of the block: for each element, a vector that holds it, always in the same lane."""
         lanes = [origins[start : start + width] for start in range(0, LINE, width)]
         for shift in range(0, LINE, width):
             if all(self._finder.is_in_vector(lane[0], shift) for lane in lanes if has_data(lane)):
@@ -54,7 +54,7 @@ class Transposer:
         return None
 
     def _transposed(self, rows: Sequence[Origins], width: int) -> list[Instruction]:
-        """What is borrowed and not alive, and the columns that are never wanted, are dropped later as dead."""
+        """Saves every register that it borrows and stores every column. A later pass drops what is not needed."""
         finder, bank = self._finder, range(width - 1, Z_ROWS, width)
         self._borrowed = self._borrowed or finder.spare(LINE * (1 + Z_ROWS // 2))
         saved = [("y", 0, self._borrowed), *(("z", row, self._borrowed + LINE * n) for n, row in enumerate(bank, 1))]

@@ -1,4 +1,4 @@
-"""Takes out the ties through scratch that would keep independent work in order."""
+"""Removes the dependencies through scratch that would keep independent work in its original order."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class Cells:
 
 
 def without_staging(written: Written) -> Written:
-    """A vector that goes to scratch only to be copied on is stored where it ends up. Each line must have one pass."""
+    """Stores a vector directly where it was only copied through scratch. Each line must have one pass."""
     lines, cells = written.lines, Cells(written.lines)
     stored, touched = dict[Cell, int](), dict[Cell, int]()
     reloaded: dict[int, int] = {}  # by register: the store to scratch whose vector it holds
@@ -58,9 +58,9 @@ def without_staging(written: Written) -> Written:
 
 
 def with_scratch_in_turns(written: Written, copies: int | None) -> Written | None:
-    """Each store to a vector of scratch that is used again goes to the next of its copies, by default to a new one.
+    """Makes each reused vector of scratch rotate through `copies` places. With None, every store gets a new place.
 
-    None if there is no such vector, or no room.
+    Returns None if no vector is reused, or if scratch has no room.
     """
     used = [line for line in written.lines if line.pointer == SCRATCH]
     totals = Counter(line.offset for line in used if line.instruction.opcode in STORE_OPCODES)

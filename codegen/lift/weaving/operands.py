@@ -1,4 +1,4 @@
-"""Which fields of an instruction name its registers, and the same instruction in others."""
+"""Finds the fields that name an instruction's registers, and re-encodes it to use other registers."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -20,11 +20,11 @@ class Operand(NamedTuple):
     field: str
     register: int
     unit: int = 1
-    """What the field counts for one register."""
+    """How much the field grows from one register to the next."""
 
 
 class Operands(NamedTuple):
-    """In X and Y."""
+    """The registers of X and Y that an instruction reads and writes."""
 
     inputs: tuple[Operand, ...]
     output: Operand | None = None
@@ -54,7 +54,7 @@ def operands_of(instruction: Instruction) -> Operands:
 
 
 def _needs_one_register(decoded: Decoded, side: str) -> bool:
-    """A window may run on into the next, if the lanes there are masked off. So one picks a single element of Y."""
+    """A window that runs into the next register still needs only one, if its lanes there are masked off."""
     skipped, work = decoded.fields[side] % VECTOR_BYTES, decoded.meaning.passes[0].formula
     if not skipped or not isinstance(work, FloatAccumulation):
         return not skipped
@@ -64,7 +64,7 @@ def _needs_one_register(decoded: Decoded, side: str) -> bool:
 
 
 def rows_of(instruction: Instruction) -> int:
-    """Those of Z that it touches, with a bit for each."""
+    """The rows of Z that it touches, as a bit set."""
     access = registers_of(instruction)
     return (access.reads | access.writes) >> Z
 
@@ -92,7 +92,7 @@ def in_other_rows(instruction: Instruction, distance: int) -> Instruction | None
 
 @lru_cache(maxsize=1 << 16)
 def in_other_registers(instruction: Instruction, registers: tuple[int, ...]) -> Instruction:
-    """With these, counted from X0 or Y0, for its inputs and then for its output."""
+    """Re-encodes it with these registers, counted from X0 or Y0: first its inputs, and then its output."""
     (inputs, output, _), decoded = operands_of(instruction), decode(instruction, Generation.M3)
     named = zip((*inputs, output) if output else inputs, registers, strict=True)
     return _with(

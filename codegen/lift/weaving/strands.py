@@ -41,7 +41,7 @@ class Strand:
     number: int
     steps: list[Step] = field(default_factory=list)
     earlier: set["Strand"] = field(default_factory=set)
-    """Those that must come first, for what they do to memory."""
+    """The strands that must run first, because they touch the same memory."""
     is_rigid: bool = False
     """Whether it keeps its registers, and so runs alone."""
 
@@ -65,7 +65,7 @@ class Strand:
 
 
 class _Flow:
-    """Which line made each register that a line reads, by their positions."""
+    """For each line, finds the positions of the lines that wrote the registers it reads."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.inputs: list[tuple[int, ...]] = []
@@ -106,7 +106,7 @@ def _overlap(one: Line, other: Line) -> bool:
 
 
 class _Memory:
-    """Puts the strands in order where they meet in memory, and knows two loads of the same bytes for one value."""
+    """Orders the strands that touch the same memory, and treats two loads of the same bytes as one value."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._cells = Cells(lines)
@@ -168,7 +168,7 @@ def strands_of(lines: Sequence[Line]) -> list[Strand]:
 
 
 def _with_late_extracts(steps: Sequence[Step]) -> Iterator[Step]:
-    """Each waits until it is used or its rows change, since the strands will have to share X and Y."""
+    """Delays each extract until its result is used or its rows change, since strands must share X and Y."""
     waiting: list[Step] = []
     for step in steps:
         if step.output and rows_of(step.line.instruction):

@@ -1,4 +1,4 @@
-"""Runs several strands in step, each in rows of Z of its own, and loads what they share once."""
+"""Interleaves several strands, gives each its own rows of Z, and loads their shared operands only once."""
 
 from bisect import insort
 from collections import defaultdict
@@ -26,7 +26,10 @@ _LOOKED_AT = 80  # strands, among which the partners of one are chosen
 
 
 def weave(written: Written) -> list[Written]:
-    """One or two ways, the one with less scratch first. The code must have no set or clr. Raises CannotWeaveError."""
+    """Returns one or two interleavings, the one with less scratch first, or raises CannotWeaveError.
+
+    The code must have no set or clr.
+    """
     plain = without_staging(split_into_singles(written))
     ways, error = list[Written](), CannotWeaveError("no instruction reaches a result")
     for copies in _COPIES_OF_SCRATCH if plain.lines else ():
@@ -66,7 +69,7 @@ def _woven(strands: Sequence[Strand]) -> Iterator[Line]:
 
 
 def _alike(ready: Sequence[Strand], last: Strand | None) -> list[Strand]:
-    """Work of one kind is finished first. The next then has the most partners, and waits least for its stores."""
+    """Prefers strands like the last one. Finishing one kind of work first leaves the next kind the most partners."""
     first = list(islice(ready, _LOOKED_AT))
     return [one for one in first if last and one.is_like(last)] or [one for one in first if one.is_like(first[0])]
 
@@ -98,7 +101,7 @@ def _sharing_most(alike: Sequence[Strand], count: int) -> Sequence[Strand]:
 
 
 def _placed(strands: Sequence[Strand], first_row: int) -> dict[Strand, int]:
-    """How far each moves in Z, for as many as find room. The first always does, if only where it was."""
+    """How many rows each strand moves in Z, for as many strands as fit. The first always fits."""
     placed, taken = {}, 0
     for strand in strands:
         instructions = {step.line.instruction for step in strand.steps}

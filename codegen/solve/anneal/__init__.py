@@ -1,1 +1,4 @@
-"""Reorders and renames a stretch of code against the out-of-order machine itself, which neither solver can express."""
+"""Improves the order and the registers of a stretch of code by simulated annealing.
+
+It times each move on the model's out-of-order machine, which neither solver can express.
+"""

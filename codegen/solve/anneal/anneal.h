@@ -1,5 +1,5 @@
-/* What the parts of the annealer share. stretch.py mirrors Timing and Stretch. Only integers are used, so that the
- * result is the same on every machine.
+/* Declares what the parts of the annealer share. stretch.py mirrors Timing and Stretch. Only integers are used, so
+ * that the result is the same on every machine.
  */
 
 #include <stdint.h>

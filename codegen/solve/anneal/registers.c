@@ -1,4 +1,4 @@
-/* An order in; a place in its ring for each web out, such that no two values meet in a register. */
+/* Finds registers for the webs under a given order, such that no two live values share a register. */
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Simulated annealing over the order of a stretch, with X and Y placed anew where an order needs it. */
+/* Searches the orders of a stretch by simulated annealing, and reallocates X and Y where an order needs it. */
 
 #include <string.h>
 

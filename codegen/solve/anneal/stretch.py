@@ -1,4 +1,4 @@
-"""Hands one stretch of a program to the annealer, and takes back its best order and registers."""
+"""Passes one stretch of a program to the annealer, which is in C, and applies the best order and registers found."""
 
 import ctypes
 from collections.abc import Iterable, Sequence
@@ -55,7 +55,7 @@ def _library() -> ctypes.CDLL:
 
 
 def anneal(code: Tree[Instr], place: Place, model: Model, moves: int) -> tuple[Instr, ...]:
-    """`moves` are tried for each instruction."""
+    """`moves` is the number of moves to try for each instruction."""
     before, copies, after = surroundings(code, place, _CONTEXT)
     nodes = [*before, *(instr for copy in copies for instr in copy), *after]
     start, length = len(before), len(place.run)

@@ -1,4 +1,4 @@
-/* The model's out-of-order machine, cut down to time again only the cycles that a move changes.
+/* Simulates the model's out-of-order machine, but only for the cycles that a move changes.
  * A property test holds it to models/simulator.c, cycle for cycle: change the two together.
  */
 

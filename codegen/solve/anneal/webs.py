@@ -1,4 +1,4 @@
-"""Groups the values that allocated code holds in X and Y into webs, each of which can change registers."""
+"""Groups the values in X and Y into webs. A web is a set of values that can only change registers together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

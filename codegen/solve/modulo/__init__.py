@@ -1,1 +1,5 @@
-"""Exact modulo scheduling: a loop as a constraint problem on the out-of-order machine, and its answer as code."""
+"""Modulo-schedules a loop exactly, by posing it to CP-SAT as a problem on the out-of-order machine.
+
+`body.py` poses the problem, `timing.py` and `rings.py` solve it, and `code.py` writes the loop. `search.py` drives
+them.
+"""

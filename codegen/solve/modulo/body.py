@@ -122,7 +122,10 @@ class _Poser:
         return len(self.nodes) - 1, 0
 
     def supplies(self, step: Step, use: Use) -> tuple[list[tuple[_Place, ...]], int | None]:
-        """Its own, and those of the first and the latest use before it. Then its number if it never changes."""
+        """Returns where an operand can come from, and its number if it is loop-invariant.
+
+        It can have loads of its own, or share those of the first or the latest earlier use.
+        """
         first_new, loads = len(self.nodes), [self.reloadable.get(value) for value in use.values]
         key = tuple(load.contents if load else value for load, value in zip(loads, use.values, strict=True))
         ways = dict.fromkeys([False, any((step, value) in self.far for value in use.values)])
@@ -139,7 +142,7 @@ class _Poser:
 
 
 def _far_uses(steps: Sequence[Step], costs: Costs) -> Iterator[tuple[Step, Value]]:
-    """Those that come late enough for the value to have gone through memory, with all as late as can be."""
+    """The uses that come so long after their value is made that it could go through memory in between."""
     timed = [costs.of_step(step) for step in steps]
     to_end = [0] * len(steps)
     for target, sources in reversed(list(enumerate(delays(step_dependencies(steps), timed, costs)))):

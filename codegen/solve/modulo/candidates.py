@@ -23,7 +23,7 @@ def body_size(loop: ops.Loop) -> int:
 
 
 def solvable(block: ops.Block) -> Iterator[ops.Loop]:
-    """Of each nest, the outermost loop that is small enough."""
+    """Yields the outermost loop of each nest that is small enough to solve."""
     for loop in (op for op in block if isinstance(op, ops.Loop)):
         longest = _LONGEST_NEST if any(map(has_round_trip, solvable(loop.body))) else _LONGEST_BODY
         yield from (
@@ -44,7 +44,7 @@ def has_round_trip(loop: ops.Loop) -> bool:
 
 
 def promising(source: ops.Block, timed: Timed) -> list[ops.Loop]:
-    """Those that `timed` runs below their proved best, or in which it waits much. The most idle come first."""
+    """The loops that miss their proved bound in `timed`, or wait much. Those with the most idle cycles come first."""
     loops, code = list(solvable(source)), timed.program.code
     if not loops:
         return []

@@ -1,4 +1,4 @@
-"""Writes a solved loop out as instructions: a fill, a loop over the passes until registers repeat, and a drain."""
+"""Writes a solved loop as instructions: a fill, a loop that is unrolled until its registers repeat, and a drain."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ class Written(NamedTuple):
 
 
 def place_rows(body: Body, needed: Sequence[int], unrolled: int) -> Places | None:
-    """A set to spare, if Z has room, lets the machine fall a little behind the plan at no cost."""
+    """Adds a spare set where Z has room, which lets the machine fall a little behind the plan at no cost."""
     for spare in (1, 0):
         free, slots, places = body.free_rows, 0, Places()
         for (owner, bits), least in sorted(

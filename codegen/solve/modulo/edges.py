@@ -1,4 +1,4 @@
-"""The dependencies of a loop's steps through Z and through memory, each with the number of trips that it spans."""
+"""Finds the dependencies of a loop's steps through Z and memory, each with the number of trips that it spans."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -73,7 +73,7 @@ def edges(
 
 
 def unimplied(all_edges: Iterable[Edge], optional: Collection[int]) -> tuple[Edge, ...]:
-    """Without those that two others imply, through a node that is sure to be there."""
+    """Drops each edge that two others imply, unless the node between those two is optional."""
     found = list(all_edges)
     delays: dict[tuple[int, int, int, int | None], int] = {}
     after: defaultdict[int, list[Edge]] = defaultdict(list)

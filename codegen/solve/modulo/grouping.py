@@ -38,7 +38,7 @@ def with_twin_rows(steps: Sequence[Step], room: Room, generation: Generation) ->
 
 
 def fused_steps(index: Index, steps: Sequence[Step], costs: Costs) -> list[Step]:
-    """In pairs. Fours would leave too few places in a ring of eight."""
+    """Fuses only pairs, since groups of four would leave too little freedom in a ring of eight registers."""
     before: dict[int, set[int]] = {position: set() for position in range(len(steps))}
     for edge in edges(steps, [costs.of_step(step) for step in steps], index, [], costs):
         before[edge.target] |= set() if edge.distance else {edge.source}
@@ -79,7 +79,7 @@ def _can_adjoin(neighbours: set[tuple[Value, Value]]) -> bool:
 
 
 def _merged(before: dict[int, set[int]], first: int, second: int) -> dict[int, set[int]] | None:
-    """None if one of the two needs the other."""
+    """Merges two nodes of the dependency graph. Returns None if one of them depends on the other."""
     merged = {node: {first if one == second else one for one in sources} for node, sources in before.items()}
     merged[first] |= merged.pop(second)
     try:

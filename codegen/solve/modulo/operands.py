@@ -1,4 +1,4 @@
-"""The part of the CP-SAT model that says where a loop's operands come from: their sides, and reloading or keeping."""
+"""Models where a loop's operands come from: X or Y, and whether each is reloaded or kept in its register."""
 
 from collections.abc import Iterator, Sequence
 
@@ -81,7 +81,7 @@ class Operands:
 
 
 def roomiest(problem: Problem, entries: Sequence[int], budget: float) -> list[bool] | None:
-    """Values for the flags that need the fewest loads while leaving room on both sides, given when nodes may enter."""
+    """Chooses the flags that need the fewest loads and still leave free registers in both X and Y."""
     assert problem.crowding is not None
     model, interval, longest = cp_model.CpModel(), problem.interval, max(entries) + _SLACK
     operands = Operands(problem, model)

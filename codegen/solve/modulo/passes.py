@@ -1,4 +1,4 @@
-"""A solved loop as a sequence of passes. In pass p, an instruction of stage s works on trip p - s."""
+"""Views a solved loop as a sequence of passes. In pass p, an instruction of stage s works on trip p - s."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Passes:
 
     @cached_property
     def places(self) -> dict[int, int]:
-        """Of the nodes that are needed, in the order of a pass."""
+        """The position within a pass of each node that is needed."""
         interval, nodes = self.problem.interval, self.problem.nodes
         keys = {node: (entry % interval, nodes[node].rank, -entry, node) for node, entry in self.entries.items()}
         return {node: place for place, node in enumerate(sorted(keys, key=keys.__getitem__))}
@@ -44,7 +44,7 @@ class Passes:
 
     @cached_property
     def lives(self) -> dict[tuple[int, int], Life]:
-        """By node and result."""
+        """The lifetime of each value, by its node and the number of its result."""
         lives: dict[tuple[int, int], Life] = {}
         for operand, in_y, values in self.reads:
             for value, age in values:
@@ -89,7 +89,7 @@ class Passes:
                 yield edge, max(in_time, self.places[edge.target] <= self.places[edge.source])
 
     def stages(self, stretch: int) -> dict[int, int] | None:
-        """With each value resting that many more passes in Z before it is extracted, or None if it cannot.
+        """Returns each node's stage if every value waits `stretch` more passes in Z, or None if that is impossible.
 
         That changes nothing in the steady state. But while the loop fills and drains, more trips are at the same
         stage, and so there is work to do while each waits for its results.

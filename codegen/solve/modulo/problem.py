@@ -1,4 +1,4 @@
-"""One trip of a loop as the solver sees it, and the solver's answer. Both are plain numbers.
+"""Describes one trip of a loop to the solver, and the solver's answer, in plain numbers.
 
 A new trip starts every `interval` cycles. Each instruction *enters* the machine's window in some cycle, which sets its
 place in the program, and *issues* in that cycle or a later one.
@@ -89,7 +89,7 @@ class Problem:
         return longest_paths(len(self.nodes), lags) is not None
 
     def flows(self) -> tuple[Edge, ...]:
-        """Through X and Y: to each operand from its first supply, and from the loads that are made for it."""
+        """The dependencies through X and Y: to each operand from its first supply, and from the loads made for it."""
         users = self.first_users()
         return tuple(
             Edge(made.node, one.node, made.delay)

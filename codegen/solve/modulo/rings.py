@@ -1,4 +1,4 @@
-"""The CP-SAT model that gives each value of a loop a register, in each of the passes that make up its unrolled body."""
+"""Uses CP-SAT to give each value of a loop a register in each of the passes of its unrolled body."""
 
 from itertools import pairwise
 

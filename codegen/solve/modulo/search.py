@@ -70,7 +70,7 @@ class LoopSolver:
         return self._bodies[way, fuse]
 
     def fastest(self, source: Index, ways: Sequence[Way], room: int) -> tuple[Recipe, Way] | None:
-        """Among those whose code has at most `room` instructions."""
+        """Considers only the ways whose code has at most `room` instructions."""
         best, least = None, inf
         for pace, _, recipe, way in sorted(self._recipes(source, ways), key=lambda one: one[:2])[:_ATTEMPTS]:
             if least <= pace:
@@ -92,7 +92,7 @@ class LoopSolver:
         return simulate(trace, self.costs.model) / (trips * written.unrolled)
 
     def _recipes(self, source: Index, ways: Sequence[Way]) -> Iterator[tuple[float, int, Recipe, Way]]:
-        """Each with its cycles a trip, and its place among those with the same."""
+        """Yields each recipe with its cycles a trip, and a rank that breaks ties."""
         lowest, seen = inf, set()
         for rank, (way, fuse) in enumerate(product(ways, (False, True))):
             body = self.body(way, fuse)

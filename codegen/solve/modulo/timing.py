@@ -1,4 +1,4 @@
-"""The CP-SAT model of a loop at one interval: when each instruction enters and issues, and where its operands are.
+"""Uses CP-SAT to schedule a loop at one interval: when each instruction enters and issues, and where its operands are.
 
 Times are split into a stage and a residue. Ports, dispatch, the window and the registers repeat with the interval, so
 each is a constraint on residues. X and Y are renamed, so a register is taken from the entry of the instruction that
@@ -53,7 +53,10 @@ def solve(problem: Problem, budget: float) -> Schedule | None:
 
 
 def _steady_waits(problem: Problem) -> list[int]:
-    """If each port takes its instructions in turn: the window is for the port of Z, whose operands come latest."""
+    """How long each node waits in the window if every port runs in program order.
+
+    The window is given to the instructions of the Z port, whose operands arrive last.
+    """
     nodes, interval = problem.nodes, problem.interval
     slow = {port for node in nodes if _Z in dict(node.holds) for port, _ in node.holds}
     in_window = [node for node in nodes if not node.in_store_queue]
@@ -110,7 +113,7 @@ class _Model:
         return _Time(cycle, residue)
 
     def round_the_clock(self, start: IntVar, length: IntVar, longest: int, present: IntVar) -> list[IntervalVar]:
-        """An interval, with those of earlier trips that reach into the same period."""
+        """Makes an interval, and its copies from earlier trips that reach into the same period."""
         end = self.number(self.interval + longest)
         shifts = range(0, longest + self.interval - 1, self.interval)
         return [self.model.new_optional_interval_var(start - by, length, end - by, present, "") for by in shifts]

@@ -1,4 +1,7 @@
-"""Polynomials and matrices modulo 2¹⁶, polynomials modulo an odd number, and floating-point matrices.
+"""Lets a kernel write products of polynomials and matrices as formulas.
+
+`Ring` and `Matrix` compute modulo 2¹⁶. `QuotientRing`, `Modulus` and `NTT` compute modulo an odd number, and
+`FloatMatrix` in floating point. `formulas` has the same operations in NumPy, for specifications.
 
 These names, and their methods in docs/algebra.md, docs/modular.md and docs/floating-point.md, are public.
 """

@@ -1,4 +1,4 @@
-"""Products and transforms in plain NumPy, for specifications and claims. Coefficients lie along the last axis."""
+"""Gives products and transforms in plain NumPy, for specifications and claims. Coefficients are on the last axis."""
 
 import numpy as np
 

@@ -9,7 +9,7 @@ from amxgen.dsl.recording import mistake
 
 
 def matrix(k: Kernel, array: Array) -> Any:
-    """A `Matrix` of integers or a `FloatMatrix`. As with any view, the array is read when it is used."""
+    """Wraps an array as a `Matrix` of integers or a `FloatMatrix`. The array is read when the matrix is used."""
     if not isinstance(array, Array) or not array.dtype.is_float:
         return integers.matrix(k, array)
     if len(array.shape) > 2:

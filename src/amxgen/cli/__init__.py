@@ -1,1 +1,1 @@
-"""The command line: parses arguments, calls a workflow, prints."""
+"""Implements the command line. Each command parses its arguments, calls a workflow and prints a report."""

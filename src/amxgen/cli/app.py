@@ -1,4 +1,4 @@
-"""The `amxgen` program: gathers the commands and turns errors into messages and exit statuses."""
+"""Gathers the commands into the `amxgen` program, and turns errors into messages and exit statuses."""
 
 import os
 import signal
@@ -33,7 +33,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 @app.callback()
 def amxgen() -> None:
-    """Readable kernels for Apple's AMX coprocessor, scheduled by a solver and proved right."""
+    """Turn readable Python kernels into scheduled, proved code for Apple's AMX matrix coprocessor.
+
+    To begin, run `amxgen new mine` and then `amxgen generate mine.py`.
+    """
 
 
 for module in new, list_kernels, show, generate, selftest, audit, compare, analyze, retune, calibrate, conformance, kat:
@@ -63,7 +66,7 @@ def main() -> None:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Ctrl-C unwinds the command, so that it cleans up. An import may turn that into any other error on the way."""
+    """Makes Ctrl-C unwind the command, so that it cleans up, even if an import turns it into another error."""
     interrupts: list[int] = []
 
     def interrupt(number: int, _: object) -> None:

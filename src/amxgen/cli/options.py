@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share."""
+"""Defines the arguments and options that several commands share."""
 
 import sys
 from collections.abc import Iterable
@@ -10,42 +10,66 @@ import typer
 
 from amxgen.errors import InputError
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Kernels = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[KERNEL|FILE.py]...", help="Kernels by name or file. Default: all.", show_default=False),
+    typer.Argument(
+        metavar="[KERNEL|FILE.py]...",
+        help="Kernels, each as a name from `amxgen list`, FILE.py or FILE.py:NAME. Default: all.",
+        show_default=False,
+    ),
 ]
 Directory = Annotated[
     Path | None,
-    typer.Option("--dir", help="A folder laid out like generated/. Default: ./generated, else the shipped catalogue."),
+    typer.Option(
+        "--dir",
+        metavar="DIR",
+        help="The folder of generated code to read. Default: ./generated, or else the code that ships with amxgen.",
+    ),
 ]
 Socs = Annotated[
     str | None,
-    typer.Option("--soc", help="Any of m1 to m4, separated by commas. Default: m1, m3 and others in the folder."),
+    typer.Option(
+        "--soc",
+        help="The chips to use: any of m1 to m4, separated by commas. Default: m1, m3 and others in the folder.",
+    ),
 ]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one per core.")]
-ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")]
-ModelFiles = Annotated[list[Path] | None, typer.Option("--model", help="A model file of your own. May be repeated.")]
-Out = Annotated[Path | None, typer.Option("--out", help="The folder to write <soc>/<name>.* in. Default: ./generated.")]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, help="How many processes to use. Default: one per core.")
+]
+ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A timing model file to use in place of --soc.")]
+ModelFiles = Annotated[
+    list[Path] | None, typer.Option("--model", metavar="FILE", help="A timing model file of your own. May be repeated.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="The folder to write <soc>/<name>.* in. Default: ./generated."),
+]
 Choose = Annotated[
     list[str] | None,
-    typer.Option("--choose", metavar="NAME=VALUE", help="Fix one of a kernel's choices. May be repeated."),
+    typer.Option(
+        "--choose",
+        metavar="NAME=VALUE",
+        help="Set one of a kernel's k.choice options, so that it is not searched. May be repeated.",
+    ),
 ]
 
 CodeFiles = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="Sources in C, C++ or assembly, objects, and a compile_commands.json; or one text trace.",
+        help="C, C++ or assembly sources, object files or a compile_commands.json, or else one text trace.",
         show_default=False,
     ),
 ]
-IncludeFolders = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers.")]
+IncludeFolders = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder to search for headers.")]
 Macros = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro to define.")]
 Target = Annotated[str | None, typer.Option("--target", help="Which target of a compile_commands.json to build.")]
 Setup = Annotated[
     list[str] | None,
-    typer.Option("--setup", metavar="FUNCTION", help="A function without arguments, to call after the constructors."),
+    typer.Option(
+        "--setup", metavar="FUNCTION", help="A function without arguments to call first, after any constructors."
+    ),
 ]
 
 
@@ -55,7 +79,10 @@ class EffortLevel(StrEnum):
     thorough = "thorough"
 
 
-Effort = Annotated[EffortLevel, typer.Option("--effort", case_sensitive=False, help="quick runs no solver.")]
+Effort = Annotated[
+    EffortLevel,
+    typer.Option("--effort", case_sensitive=False, help="How hard to search for a schedule. `quick` runs no solver."),
+]
 
 
 def parse_choices(options: list[str] | None) -> dict[str, str]:

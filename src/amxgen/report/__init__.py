@@ -1,1 +1,1 @@
-"""Tables, listings and the HTML page, from what the workflows return."""
+"""Formats what the workflows return as tables, listings, JSON and the HTML page."""

@@ -1,4 +1,4 @@
-"""An analysis of AMX code, as text or JSON."""
+"""Formats the result of `analyze` as text or JSON."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Stretch(NamedTuple):
 
 
 def _stretches(analysis: Analysis) -> tuple[list[Stretch], int]:
-    """In order, and how many there are. Of a long chain, only those with the most cycles are listed."""
+    """Returns the stretches in order, and their total number. A long chain lists only those with the most cycles."""
     code, generation = analysis.code, analysis.model.generation
     runs = [list(links) for _, links in groupby(analysis.critical_chain, key=lambda link: link.reason)]
     cycles = [sum(link.cycles for link in links) for links in runs]

@@ -1,4 +1,4 @@
-"""The audit's certificates, as text or JSON."""
+"""Formats the audit's certificates as text or JSON."""
 
 from dataclasses import asdict
 from importlib.metadata import version

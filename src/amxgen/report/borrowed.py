@@ -1,4 +1,4 @@
-"""The notes that go with any figure whose timing is borrowed from another chip."""
+"""Makes the notes that go with any figure whose timing is borrowed from another chip."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The models' error against measurements, as text or JSON."""
+"""Formats the built-in models' error against measurements as text or JSON."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A model refitted to one machine's results, with modelled against measured cycles, as text or JSON."""
+"""Formats a model that was refitted to one machine, and its error there, as text or JSON."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""An SVG of modelled against measured cycles, and of the error."""
+"""Draws modelled against measured cycles, and the error, as an SVG."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle

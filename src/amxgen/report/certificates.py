@@ -1,4 +1,4 @@
-"""A certificate in words: for a kernel and each inner loop, that it is optimal or how far the proved bound is."""
+"""Puts a certificate into words: a kernel or a loop is optimal, or is some way above its proved bound."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ def verdict(proof: Proof) -> str:
 
 
 def figure(cycles: float) -> str:
-    """With the fraction that may be all that keeps a loop from its bound."""
+    """Formats cycles with up to two decimals, since a loop may miss its bound by only a fraction."""
     return f"{cycles:,.2f}".rstrip("0").rstrip(".")
 
 
@@ -31,7 +31,7 @@ def summary(certificate: Certificate) -> str:
 
 
 def rows(certificate: Certificate) -> Iterator[list[str]]:
-    """Under HEADER."""
+    """Yields the rows of a table with the columns in HEADER."""
 
     def row(part: str, proof: Proof) -> list[str]:
         return [part, figure(proof.cycles), figure(proof.bound), verdict(proof), proof.argument]
@@ -49,7 +49,7 @@ def assumptions(certificates: Iterable[Certificate]) -> list[str]:
 
 
 def entry(certificate: Certificate) -> dict[str, object]:
-    """As in the record, with each gap and verdict."""
+    """The certificate as JSON: the record's fields, with each gap and verdict added."""
 
     def stated(proof: Proof) -> dict[str, object]:
         return proof.model_dump() | {"gap": round(proof.gap, 6), "verdict": verdict(proof)}

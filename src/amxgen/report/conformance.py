@@ -1,4 +1,4 @@
-"""The outcome of a conformance run, as text or JSON."""
+"""Formats the outcome of `conformance` as text or JSON."""
 
 from dataclasses import asdict
 

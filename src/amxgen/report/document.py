@@ -1,4 +1,4 @@
-"""The JSON of a report, which starts with its format and version."""
+"""Wraps the content of a `--json` report in a document that starts with its format and version."""
 
 import json
 from collections.abc import Mapping

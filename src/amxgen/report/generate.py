@@ -1,4 +1,4 @@
-"""What `generate` made or `generate --check` found, as text or JSON."""
+"""Formats the kernels that `generate` made as text or JSON."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Known answers and their verdicts, as text or JSON."""
+"""Formats known answers and their verdicts as text or JSON."""
 
 import json
 from collections.abc import Sequence

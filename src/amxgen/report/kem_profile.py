@@ -1,4 +1,4 @@
-"""The profile of a KEM's operations, as text or JSON."""
+"""Formats the profile of a KEM's operations as text or JSON."""
 
 from amxgen.report.document import document
 from amxgen.report.table import table

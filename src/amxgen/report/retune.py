@@ -1,4 +1,4 @@
-"""What `retune` made, as text or JSON."""
+"""Formats the result of `retune` as text or JSON."""
 
 from collections.abc import Iterator, Sequence
 

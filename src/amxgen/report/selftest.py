@@ -1,4 +1,4 @@
-"""The self-test's results, as text or JSON."""
+"""Formats the self-test's results as text or JSON."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""Plain aligned tables, which read the same in a terminal and a pipe."""
+"""Lays out plain aligned tables, which read the same in a terminal and in a pipe."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,1 +1,1 @@
-"""One module for each job that spans stages. The commands and the Python API call these."""
+"""Each module here does one job that spans several stages. The commands and the Python API call them."""

@@ -1,4 +1,4 @@
-"""`analyze`: the modelled cycles, port pressure, bottleneck and critical chain of some AMX code."""
+"""Implements `analyze`, which models the cycles, port pressure and critical chain of any AMX code."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -75,7 +75,7 @@ def analyze(code: AmxCode, model: Model) -> Analysis:
 
 
 def _core_store_waits(code: AmxCode, model: Model) -> list[CoreStoreWait]:
-    """The dearest first."""
+    """Returns the most costly waits first."""
     kinds, store_place = code.trace.core_stores, code.core_store_place
     if kinds is None or store_place is None:
         return []

@@ -1,4 +1,4 @@
-"""`audit`: a certificate for each kernel and SoC in a folder of generated code."""
+"""Implements `audit`, which proves each kernel in a folder of generated code, for each SoC."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +50,7 @@ def _audit(task: tuple[str | None, Output]) -> Certificate:
 
 
 def audit_output(definition: Specified, output: Output) -> Certificate:
-    """The record only says which variant to compare with. Failing that, each variant is tried in turn."""
+    """Reads the record only to learn which variant to compare with. Without one, it tries each variant in turn."""
     variants = definition.variants()
     if output.path(SUFFIX).exists():
         choices = hinted_choices(output)
@@ -65,7 +65,7 @@ def audit_output(definition: Specified, output: Output) -> Certificate:
 
 
 def hinted_choices(output: Output) -> dict[str, Choice]:
-    """Nothing else in the record is read, so that no edit to it can sway a proof."""
+    """Reads only the choices from the record, so that no edit to it can affect a proof."""
     path = output.path(SUFFIX)
     if not isinstance(choices := FORMAT.document(path).get("choices"), dict):
         raise InputError(f"{path}:1: the record has no table of choices")

@@ -1,4 +1,4 @@
-"""`list` and `show`: finds the sources and records that they print."""
+"""Finds the sources and records that `list` and `show` print."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
 
 def entries(references: Sequence[str], directory: Path) -> list[Entry]:
-    """With no references, the catalogue and whatever else the folder holds."""
+    """With no references, lists the catalogue and whatever else the folder holds."""
     listed = [Subject(one.name, reference_to(one)) for one in catalogue()]
     subjects = find_subjects(references, directory) if references else in_order({*listed, *subjects_in(directory)})
     outputs = [output for output in outputs_in(directory) if output.path(SUFFIX).is_file()]
@@ -51,7 +51,7 @@ def records_of(subject: Subject, directory: Path, socs: str | None) -> list[Reco
 
 
 def records_made_from(subject: Subject, directory: Path, socs: str | None) -> list[Record]:
-    """Those of this very source, if any can be read. A user's kernel may share its name with another's code."""
+    """The readable records of exactly this source. A folder may hold another kernel of the same name."""
     try:
         records, definition = records_of(subject, directory, socs), clean_source(subject, directory)
         if subject.catalogued and directory.samefile(SHIPPED):
@@ -62,7 +62,7 @@ def records_made_from(subject: Subject, directory: Path, socs: str | None) -> li
 
 
 def certificate_for(record: Record) -> Certificate | None:
-    """Its own. A record from before certificates gets one under the built-in model of its SoC, if there is such."""
+    """The record's own certificate. An older record gets one under the built-in model of its SoC, if any."""
     model = BY_SOC.get(record.soc)
     if record.certificate or not model or model.generation.label not in record.valid_on:
         return record.certificate

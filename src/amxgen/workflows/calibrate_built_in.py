@@ -1,4 +1,4 @@
-"""`calibrate` without a results file: the built-in models against measurements and traces, and their refit."""
+"""Implements `calibrate` without a results file, which checks or refits the built-in models."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ def calibrate_built_in(
     fit_afresh: bool,
     progress: Callable[[str], None],
 ) -> tuple[list[Calibration], dict[str, Path]]:
-    """A model that is refitted to a folder of traces is saved. Also returns those files, by SoC."""
+    """Saves each model that is refitted to a folder of traces. Returns the calibrations, and those files by SoC."""
     traces = read_traces(folder) if folder else []
     rows = read_measurements(measurements) if measurements or not folder else []
     socs = sorted({one.soc for one in traces}) if fit_afresh else []

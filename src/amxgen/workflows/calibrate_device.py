@@ -1,4 +1,4 @@
-"""`calibrate RESULTS.json`: refits a model to one machine's results, and times the kernels under it."""
+"""Implements `calibrate RESULTS.json`, which refits a model to one machine and times the kernels under it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

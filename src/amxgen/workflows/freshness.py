@@ -1,4 +1,4 @@
-"""Checks generated code without the solver: each file against its record, and each record against its source."""
+"""Implements `generate --check`, which compares each file with its record, and each record with its source."""
 
 import shlex
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     kernel: str
     soc: str
     problem: str | None
-    command: str | None  # that mends it
+    command: str | None  # the command that fixes the problem
     unchecked: str | None = None  # what could not be compared, for want of a source or a model
     version: int | None = None  # of its record
     earlier_model: bool = False  # it was timed under the built-in model of an earlier release

@@ -1,4 +1,4 @@
-"""`generate`: schedules clean kernels and self-tests the files. Nothing is written unless all of it passes."""
+"""Implements `generate`, which schedules and self-tests kernels. It writes nothing unless all of them pass."""
 
 import gc
 import tempfile
@@ -159,7 +159,7 @@ def _check_clean(kernel: Kernel) -> None:
 
 
 def _failure(kernel: Kernel, message: str) -> CheckError:
-    """A warning may well be the cause."""
+    """Appends the kernel's warnings to the message, since one of them may be the cause."""
     return CheckError("\namxgen: warning: ".join([message, *kernel.warnings]))
 
 
@@ -186,7 +186,7 @@ def _checked(job: _Job, kernel: Kernel, record: Record, *, keep: bool = True) ->
 
 
 def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
-    """The files that the record makes. Raises CheckError unless they pass, on every chip that it claims."""
+    """Renders the record's files and returns them. Raises CheckError unless they pass on every chip that it claims."""
     from amxgen.selftest import check_kernel  # Unicorn is slow to import, and a cached run needs none
 
     files = render(record)

@@ -73,7 +73,7 @@ def _one_original_each(outputs: Sequence[Output]) -> dict[str, Original]:
 
 
 def build_harness(contents: Contents, *, emulated: bool, progress: Callable[[str], None]) -> Path:
-    """The program, in the cache."""
+    """Builds the program in the cache, and returns its path."""
     progress(f"computing the vectors of {len(contents.definitions)} kernels")
     tables = write_tables(contents)
     progress("compiling")
@@ -113,7 +113,7 @@ def vectors_of(definitions: Sequence[Specified]) -> str:
 
 @dataclass(frozen=True)
 class Options:
-    """Where one is None, the program's own default holds."""
+    """The options of `harness run`. Where one is None, the harness uses its own default."""
 
     out: Path
     emulated: bool

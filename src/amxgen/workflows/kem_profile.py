@@ -1,4 +1,4 @@
-"""Where a KEM's operations spend the core's instructions, and how many cycles their kernels take in the model."""
+"""Implements `kat --profile`, which counts a KEM's CPU instructions and adds up its kernels' modelled cycles."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -75,7 +75,7 @@ def _operation(cpu: Cpu, executions: NDArray[np.int64], folder: Path, soc: str |
 
 
 def _cycles(folder: Path, soc: str, name: str) -> float:
-    """From the kernel's record, which must be the one that the head of its assembly quotes."""
+    """Reads a kernel's cycles from its record, which must agree with the comment at the top of its assembly."""
     path, assembly = folder / soc / f"{name}{SUFFIX}", folder / soc / f"{name}.S"
     record = read_record(path)
     quoted = f"Work {record.figures.work}; {record.figures.cycles:.0f} cycles a call"

@@ -1,4 +1,4 @@
-"""Lets the checks take a retuned kernel by name: its stored original stands in for clean source."""
+"""Lets the checks take a retuned kernel by name, with its stored original in place of a clean source."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -19,7 +19,7 @@ from amxgen.machine import Fault
 
 @dataclass(frozen=True)
 class Original:
-    """Of one kernel for one SoC. It answers as a clean kernel's definition does."""
+    """The original of one retuned kernel for one SoC. It has the same methods as a clean kernel's definition."""
 
     output: Output
 
@@ -47,7 +47,7 @@ class Original:
         yield self.trace()
 
     def changed_files(self) -> list[str]:
-        """Those of the user's that are still where they were read, and now hold something else."""
+        """The user's source files that still exist, but have changed since the kernel was retuned."""
         present = file_digests(filter(Path.is_file, map(Path, self.stored.read_from)))
         return [path for path, digest in present.items() if digest != self.stored.read_from.get(path)]
 
@@ -57,7 +57,7 @@ def has_original(output: Output) -> bool:
 
 
 def originals_named(name: str, directory: Path) -> list[Original]:
-    """Of the kernel, or of all the parts that `retune` made under that name, for every SoC."""
+    """The originals of that kernel, or of all the parts that `retune` made under that name, for every SoC."""
     wanted, outputs = name.strip().lower(), outputs_in(directory) if directory.is_dir() else []
     near = (Original(one) for one in outputs if one.name.lower().startswith(wanted) and has_original(one))
     return [one for one in near if one.name.lower() == wanted or one.stored.routine.lower() == wanted]

@@ -1,4 +1,4 @@
-"""`retune`: reschedules hand-written code, and writes the result once it is checked against the original."""
+"""Implements `retune`, which reschedules hand-written code and writes the result once it matches the original."""
 
 import re
 import shlex
@@ -63,7 +63,7 @@ class Request:
         return self.project.files[0]
 
     def command(self, name: str) -> str:
-        """What follows `amxgen retune` to ask for this again."""
+        """The arguments of `amxgen retune` that repeat this request."""
         project = self.project
         options: dict[str, Sequence[str | None]] = {
             "--name": [name],
@@ -81,7 +81,7 @@ class Request:
 
 
 def _shown(path: Path) -> Path:
-    """A record says nothing of folders outside the current one, unless the user's own words do."""
+    """Shortens an absolute path, so that a record does not reveal folders outside the current one."""
     if not path.is_absolute():
         return path
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else Path(path.name)
@@ -101,7 +101,7 @@ class Retuned:
 
     @property
     def record(self) -> Record:
-        """Of the part that takes longest."""
+        """The record of the part that takes longest."""
         return max((part.record for part in self.parts), key=lambda record: record.figures.cycles)
 
     @property
@@ -123,7 +123,7 @@ class Retuned:
 
     @property
     def baseline(self) -> float:
-        """What a gain is counted from. Winning back the cost of a rewriting is no gain."""
+        """The cycles that a speed-up is measured against. Recovering the cost of our own rewriting does not count."""
         return min(self.before, self.as_it_ran or self.before) if self.is_rewritten else self.before
 
     @property
@@ -136,7 +136,7 @@ class Retuned:
 
     @property
     def proof(self) -> Finding:
-        """The weakest."""
+        """The weakest verdict among the parts."""
         return max((part.proof for part in self.parts), key=lambda finding: finding.status.severity)
 
 
@@ -221,7 +221,7 @@ def _retune_parts(
 def _write(
     folder: Path, name: str, parts: Sequence[RetunedPart], wrapper: dict[str, str], sources: Sequence[Path]
 ) -> list[Path]:
-    """In place of all that was retuned there under this name."""
+    """Writes the files, and removes any others that an earlier run left under this name."""
     read_from = {writable(str(_shown(Path(path)))): digest for path, digest in stored.file_digests(sources).items()}
     digests, texts = {file: stored.text_digest(text) for file, text in wrapper.items()}, dict[str, str]()
     for part in parts:

@@ -1,4 +1,4 @@
-"""What `retune` checks of a function as a whole: that it can be replaced, and that its wrapper replaces it."""
+"""Checks a retuned function as a whole: that it can be replaced, and that its wrapper behaves as it does."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,7 +47,7 @@ def why_no_wrapper(routine: Routine, records: Sequence[Record]) -> str | None:
 def checked_wrapper(
     name: str, routine: Routine, written_for: Generation, stages: Cut, records: Sequence[Record]
 ) -> dict[str, str]:
-    """Its files. Raises CheckError unless, built for a Mac with the kernels, it does what the original does."""
+    """Returns the wrapper's files. Raises CheckError unless their build for a Mac behaves like the original."""
     call, (wrapper, any_alignment) = routine.call, render_wrapper(name, routine, stages, records)
     kernels = {file: text for record in records for file, text in render(record).items()}
     with TemporaryDirectory(prefix="amxgen-") as folder:

@@ -1,4 +1,4 @@
-"""Reschedules code that is all AMX as one kernel, and checks the result against it."""
+"""Reschedules one part that is all AMX code as a kernel, and checks the result against the original."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class RetunedPart:
     record: Record
     reference: Reference
     instructions: int
-    """That the original executes, without set and clr."""
+    """How many the original executes, not counting set and clr."""
     before: float
     """The modelled cycles of the original order, with what the SoC lacks split up."""
     split_forms: list[str]

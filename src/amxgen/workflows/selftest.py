@@ -1,4 +1,4 @@
-"""`selftest`: the self-test's result for each kernel and SoC in a folder of generated code."""
+"""Implements `selftest`, which tests each kernel in a folder of generated code, for each SoC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

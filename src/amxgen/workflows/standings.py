@@ -1,4 +1,4 @@
-"""`compare` of a whole folder: how each kernel stands against the published algorithm and its measurement."""
+"""Compares each kernel in a folder with the published algorithm and its measurement, for `compare`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ class Standing:
 
     @property
     def speedup(self) -> float | None:
-        """Over the published algorithm under the same model."""
+        """The speed-up over the published algorithm, with both under the same model."""
         return self.paper_cycles and self.paper_cycles / self.cycles
 
 

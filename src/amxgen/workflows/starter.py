@@ -1,4 +1,4 @@
-"""`new`: writes a working kernel to start from."""
+"""Implements `new`, which writes a working kernel to start from."""
 
 import keyword
 import sys
@@ -49,7 +49,7 @@ _TAKEN = {"np", "api", "Kernel", "kernel", "outer", "DEPTH", "inputs", "result",
 
 
 def write_starter(name: str, folder: Path) -> Path:
-    """Never overwrites, and leaves no part of a file."""
+    """It never overwrites a file, and never leaves a partly written one."""
     name = name.strip().removesuffix(".py")
     if not IDENTIFIER.fullmatch(name) or len(name) > _LONGEST_NAME:
         raise InputError(

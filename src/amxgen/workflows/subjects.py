@@ -1,4 +1,4 @@
-"""Works out which kernels a user's words mean, and whether their clean source is at hand."""
+"""Works out which kernels the arguments of a command name, and whether their clean source is available."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -40,7 +40,7 @@ def subjects_in(directory: Path) -> list[Subject]:
 
 
 def in_order(subjects: Iterable[Subject]) -> list[Subject]:
-    """Family by family, with sizes in numerical order."""
+    """Sorts by family, and within a family by size."""
 
     def key(subject: Subject) -> tuple[list[str], list[int], str]:
         words = subject.name.split("_")
@@ -51,7 +51,7 @@ def in_order(subjects: Iterable[Subject]) -> list[Subject]:
 
 
 def find_subjects(references: Sequence[str], directory: Path) -> list[Subject]:
-    """As `find_kernels`, but any name in the folder will do too."""
+    """Like `find_kernels`, but also accepts the name of any kernel in the folder."""
     generated = {subject.name.lower(): subject for subject in subjects_in(directory)}
     found = []
     for reference in references:
@@ -72,7 +72,7 @@ def find_subject(reference: str, directory: Path) -> Subject:
 
 
 def find_sources(references: Sequence[str], directory: Path) -> list[Definition]:
-    """As `find_kernels`, but says what is amiss with a name that only the folder knows."""
+    """Like `find_kernels`, but explains why a kernel that is only in the folder has no source."""
     named = {reference.strip().lower() for reference in references}
     for subject in subjects_in(directory) if named and directory.is_dir() else ():
         if subject.name.lower() in named and not subject.reference:
@@ -84,14 +84,14 @@ def find_sources(references: Sequence[str], directory: Path) -> list[Definition]
 
 
 def find_specified(references: Sequence[str], directory: Path) -> list[Specified]:
-    """As `find_sources`, but the name of a retuned kernel gives its originals."""
+    """Like `find_sources`, but the name of a retuned kernel gives its originals."""
     originals = {reference: originals_named(reference, directory) for reference in references}
     others = find_sources([reference for reference, found in originals.items() if not found], directory)
     return [*others, *dict.fromkeys(one for found in originals.values() for one in found)]
 
 
 def specification_of(reference: str | None, output: Output) -> Specified:
-    """As `chosen_outputs` gave them."""
+    """Loads the specification for one of the pairs that `chosen_outputs` returns."""
     return find_kernel(reference) if reference else Original(output)
 
 

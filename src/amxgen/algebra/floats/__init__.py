@@ -1,1 +1,1 @@
-"""Matrices of floating-point numbers. docs/floating-point.md says in what order their sums are taken."""
+"""Implements floating-point matrices. docs/floating-point.md says in what order their sums are taken."""

@@ -1,4 +1,4 @@
-"""What a NumPy user may try on a floating-point matrix: it works, or the error says what to write instead."""
+"""Handles what a NumPy user may try on a floating-point matrix. It works, or the error says what to write instead."""
 
 from typing import Any, NoReturn
 

@@ -1,4 +1,4 @@
-"""Floating-point matrices as expressions. Nothing is computed until one is assigned to an array.
+"""Builds expressions of floating-point matrices. Nothing is computed until one is assigned to an array.
 
 An expression is worked out a piece at a time. One product or transposition in it, its source, sets the order of the
 pieces, and the lane-wise steps around it are applied on the way to memory. Any other waits in scratch.
@@ -32,7 +32,7 @@ class _Plan(NamedTuple):
 
 
 class FloatMatrix(Compound, NumPyHabits):
-    """Made by `matrix` from an array of floats, and from others by the operators and methods below."""
+    """A matrix of floats. `matrix` makes one from an array, and the operators and methods below make others."""
 
     _is_float = True
 
@@ -82,7 +82,7 @@ class FloatMatrix(Compound, NumPyHabits):
         return self._lanewise(minimum, other)
 
     def astype(self, dtype: ElementType) -> "FloatMatrix":
-        """Widened to f32, or rounded from it. A product of two widened matrices costs no conversion."""
+        """Converts to another 16- or 32-bit float type. A product of two widened matrices needs no conversion."""
         if element_type(dtype) is self.dtype:
             return self
         if not dtype.is_float or ElementType.f64 in (dtype, self.dtype):
@@ -90,7 +90,7 @@ class FloatMatrix(Compound, NumPyHabits):
         return self._converted(dtype) if f32 in (dtype, self.dtype) else self._converted(f32)._converted(dtype)
 
     def stored(self) -> "FloatMatrix":
-        """The same matrix, worked out now and kept in scratch."""
+        """Computes the matrix now, and keeps it in scratch."""
         return Held(self._k, self._in_scratch())
 
     def _converted(self, dtype: ElementType) -> "FloatMatrix":
@@ -113,14 +113,14 @@ class FloatMatrix(Compound, NumPyHabits):
         return _Lanewise(function, self, self._peer(other))
 
     def _pieces(self, size: int) -> Iterator[Piece]:
-        """Of a source."""
+        """Yields the pieces in this step's own order. Only a product or a transposition has one."""
         raise NotImplementedError
 
     def _reader(self, plan: _Plan) -> Reader:
         return (lambda piece: piece.vectors) if self is plan.source else self.stored()._reader(plan)
 
     def _in_step(self) -> Iterator["FloatMatrix"]:
-        """Itself, and all in it that is read at the same place as the result is written."""
+        """Yields itself, and each part of it that is read at the position where the result is written."""
         yield self
 
     def _reads(self, *, in_step: bool = True) -> Iterator[tuple[Array, bool]]:

@@ -1,4 +1,4 @@
-"""How a floating-point matrix goes to memory: a piece of a row at a time, although AMX stores only whole vectors.
+"""Stores a floating-point matrix one piece of a row at a time, although AMX stores only whole vectors.
 
 The rule is that of the integer matrices. The short piece of a row comes first, and the whole ones after it overwrite
 what its store spills. Where the neighbours must not change even for a moment, they are put back.
@@ -64,7 +64,7 @@ def each_piece(k: Kernel, shape: tuple[int, ...], size: int) -> Iterator[Piece]:
 
 
 def transposed_pieces(k: Kernel, a: Array, size: int) -> Iterator[Piece]:
-    """Those of aᵀ. Rows of `a` go into tiles, and columns come out."""
+    """Yields the pieces of aᵀ, by putting rows of `a` into tiles and reading their columns."""
     lanes = a.dtype.lanes
     for top, height in blocks(k, len(a), size):
         groups = [a[top + first : top + min(first + lanes, height)] for first in range(0, height, lanes)]

@@ -1,4 +1,4 @@
-"""The floating-point product: start ± Σᵢ (column i of a) × (row i of b), then ± each bias, all in that order.
+"""Computes the floating-point product start ± Σᵢ (column i of a) × (row i of b), then ± each bias, in that order.
 
 A block of the result stays in Z, as a grid of tiles, until its sums are whole. However the work is cut into blocks,
 each element adds the same terms in the same order, so the blocking changes no bit.

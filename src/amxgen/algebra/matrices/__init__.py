@@ -1,1 +1,1 @@
-"""Matrix products and transposition. docs/algebra-inside.md explains the methods, and the order to read in."""
+"""Multiplies and transposes integer matrices. docs/algebra-inside.md explains the methods, and the order to read in."""

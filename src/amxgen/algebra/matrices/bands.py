@@ -1,4 +1,4 @@
-"""The plain product, out = Σᵢ (column i of a) × (row i of b), for 32 rows and a band of columns at a time."""
+"""Computes the plain product out = Σᵢ (column i of a) × (row i of b), for 32 rows and a band of columns at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

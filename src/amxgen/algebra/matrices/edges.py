@@ -1,4 +1,4 @@
-"""Ragged edges, where a store is wider than what is left of a row.
+"""Handles ragged edges, where a store is wider than what is left of a row.
 
 The rule throughout: do the short block first. What its stores spill, the whole blocks after it overwrite. A matrix of
 fewer than 32 columns has no whole block, so its rows are stored in order, and the last spills into its buffer's slack.

@@ -1,4 +1,4 @@
-"""a·s, where s has at most 16 columns. It is worked out transposed, so that each vector of the result is full."""
+"""Computes a·s, where s has at most 16 columns. It works on the transpose, so that every vector is full."""
 
 from collections.abc import Callable
 

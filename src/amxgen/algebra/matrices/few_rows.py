@@ -1,4 +1,4 @@
-"""s·a, where s has at most 8 rows, so that a plain outer product would fill only a quarter of a tile.
+"""Computes s·a, where s has at most 8 rows, so that a plain outer product would fill only a quarter of a tile.
 
 A two-sided product has a column of s and 24 entries of a row of a in *both* operands. Then 8 rows and 8 columns of the
 tile are results, for 48 columns of a. s may lie at either end of an operand, and each method has its own layout.

@@ -1,4 +1,4 @@
-"""Matrices modulo 2¹⁶ as expressions. Nothing is computed until one is assigned to an array."""
+"""Builds expressions of matrices modulo 2¹⁶. Nothing is computed until one is assigned to an array."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from amxgen.ir.storage import SCRATCH_LIMIT
 
 
 class Matrix(Compound):
-    """Made by `matrix`, and from other matrices by `@`, `+`, `-`, `.T` and multiples."""
+    """A matrix modulo 2¹⁶. `matrix` makes one from an array, and `@`, `+`, `-`, `.T` and multiples make others."""
 
     __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
 
@@ -56,7 +56,7 @@ class Matrix(Compound):
     __rmul__ = __mul__
 
     def stored(self) -> "Matrix":
-        """The same matrix, worked out now and kept in scratch."""
+        """Computes the matrix now, and keeps it in scratch."""
         return _Held(self._k, self._in_scratch())
 
     @abstractmethod
@@ -110,7 +110,7 @@ def matrix(k: Kernel, array: Array) -> Matrix:
 
 
 def multiply(a: Matrix, b: Matrix, **directives: int | str) -> Matrix:
-    """a @ b, with the directives `product` and `sides`. One that is left out becomes a choice, if it has options."""
+    """Returns a @ b, by the method that `product=` and `sides=` name. `generate` searches for any left out."""
     if unknown := directives.keys() - methods.DIRECTIVES:
         raise mistake(f"a matrix product takes the directives {' and '.join(methods.DIRECTIVES)}, not {min(unknown)}")
     if _checked(a).shape[1] != _checked(b).shape[0]:

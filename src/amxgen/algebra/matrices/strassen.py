@@ -1,4 +1,4 @@
-"""One level of Strassen's algorithm: seven half-size products in place of eight.
+"""Applies one level of Strassen's algorithm, which needs seven half-size products in place of eight.
 
 Bos, Ofner, Renes, Schneider and van Vredendaal proposed it for FrodoKEM in "The Matrix Reloaded".
 """

@@ -1,4 +1,4 @@
-"""Transposition: rows go into a tile, and columns come out."""
+"""Transposes a matrix by putting its rows into a tile and reading the tile's columns."""
 
 from collections.abc import Iterator
 

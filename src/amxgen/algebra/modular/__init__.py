@@ -1,1 +1,1 @@
-"""Arithmetic modulo an odd number, and over the integers."""
+"""Implements arithmetic modulo an odd number, and exact arithmetic over the integers."""

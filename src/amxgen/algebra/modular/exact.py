@@ -1,4 +1,4 @@
-"""Toeplitz products over the integers, c[t] = Σⱼ a[t − j]·b[j], in a widening tile.
+"""Computes Toeplitz products over the integers, c[t] = Σⱼ a[t − j]·b[j], in a widening tile.
 
 With L lanes in a vector, write t = L·r + i and j = L·s − u + i. Then
 

@@ -1,4 +1,4 @@
-"""One Toeplitz product of bytes, c[t] = Σⱼ a[t − j]·b[j] mod 2¹⁶, for a result that would leave most of a tile idle.
+"""Computes a Toeplitz product of bytes, c[t] = Σⱼ a[t − j]·b[j] mod 2¹⁶, that would leave most of a tile idle.
 
 A tile of bytes has 32 rows of 64 sums. Cut each row into g groups of s = ⌊64/g⌋ lanes, and let the groups share the
 terms j between them:

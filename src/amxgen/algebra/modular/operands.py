@@ -1,4 +1,4 @@
-"""What the products and the transforms share: bounded arrays of polynomials, and results that wait to be stored."""
+"""Defines what products and transforms share: bounded arrays of polynomials, and results that wait to be stored."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, NoReturn

@@ -1,4 +1,4 @@
-"""Rings of polynomials modulo xⁿ ± 1 or a trinomial, with exact coefficients or coefficients modulo an odd q."""
+"""Multiplies polynomials modulo xⁿ ± 1 or a trinomial, with exact coefficients or coefficients modulo an odd q."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -23,7 +23,7 @@ _LEAST_ROOM = 1 << 17  # a partial reduction can always get a sum below this
 
 
 class QuotientRing:
-    """Polynomials modulo `polynomial`. A product's coefficients are exact, or with `q`, centred residues."""
+    """The ring of polynomials modulo `polynomial`. Products are exact, or with `q`, centred residues modulo q."""
 
     def __init__(self, k: Kernel, polynomial: Expression, q: int | None = None) -> None:
         if not isinstance(k, Kernel):
@@ -32,7 +32,7 @@ class QuotientRing:
         self._modulus = None if q is None else Modulus(k, q)
 
     def __call__(self, array: Array, within: Within = None) -> "Factor":
-        """One polynomial, or one for each row. `within` bounds the coefficients, if no declaration does."""
+        """Wraps an array as one polynomial, or one for each row. `within` bounds coefficients of undeclared range."""
         return Factor(self, Operand.of(array, self._trinomial.n, within))
 
 

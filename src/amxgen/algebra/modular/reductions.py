@@ -1,4 +1,4 @@
-"""Barrett's and Montgomery's reductions modulo an odd q, for vectors of i16 and for the 32-bit sums in a tile."""
+"""Reduces vectors of i16, and the 32-bit sums in a tile, modulo an odd q by Barrett's and Montgomery's methods."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -18,7 +18,7 @@ R = 1 << 16  # Montgomery's radix
 
 
 class Modulus:
-    """An odd q below 2¹⁵, which need not be prime. A centred residue is from −(q − 1)/2 to (q − 1)/2."""
+    """Reductions modulo an odd q below 2¹⁵, prime or not. A centred residue is from −(q − 1)/2 to (q − 1)/2."""
 
     def __init__(self, k: Kernel, q: int) -> None:
         if not isinstance(k, Kernel):
@@ -38,12 +38,12 @@ class Modulus:
         return r + (r < 0) * self.q
 
     def montgomery(self, a: Vector, b: Vector) -> Vector:
-        """Congruent to a·b / 2¹⁶, and at most |a·b| / 2¹⁶ + q/2 + 1 in magnitude."""
+        """Returns a vector congruent to a·b / 2¹⁶, and at most |a·b| / 2¹⁶ + q/2 + 1 in magnitude."""
         m = _signed(a) * _signed(b) * self._inverse  # a·b − m·q ends in 16 zero bits, so the low halves cancel
         return a.times(b, shift=16) - m.times(self.q, shift=16)
 
     def times(self, v: Vector, factors: int | Sequence[int]) -> Vector:
-        """Congruent to v times a number, or one for each lane, and at most 3q/4 + 1 in magnitude."""
+        """Multiplies v modulo q by a number, or by one for each lane. The result is at most 3q/4 + 1 in magnitude."""
         if isinstance(factors, Vector | Index):
             raise mistake(
                 "times takes numbers; for constants that follow a loop, "
@@ -54,7 +54,7 @@ class Modulus:
         return v.times(self._k.constant(list(w), i16), shift=16) - m.times(self.q, shift=16)
 
     def scaled(self, constants: ArrayLike) -> Numbers:
-        """The centred residues of 2¹⁶ times each, which make up for the 2¹⁶ that Montgomery's reduction divides by."""
+        """Multiplies constants by 2¹⁶ modulo q, to make up for the 2¹⁶ that `montgomery` divides by."""
         return centred(np.asarray(np.asarray(constants, object) % self.q, np.int64) * R, self.q)
 
     def montgomery_rows(self, out: Array, sums: Tile) -> None:

@@ -1,4 +1,4 @@
-"""The number-theoretic transform modulo xⁿ + 1, for many polynomials at once, as two matrix products.
+"""Computes the number-theoretic transform modulo xⁿ + 1 of many polynomials at once, as two matrix products.
 
 A polynomial is n/32 blocks of 32 coefficients, f = Σᵤ fᵤ·x³²ᵘ. The transform splits xⁿ + 1 in two steps.
 
@@ -59,7 +59,7 @@ class Step(NamedTuple):
 
 
 class NTT:
-    """Polynomials modulo (q, xⁿ + 1), and their residues in the bit-reversed order of FIPS 203.
+    """Transforms polynomials modulo (q, xⁿ + 1) to their residues, in the bit-reversed order of FIPS 203.
 
     If `root` has order 2m modulo q, there are m residues of n/m coefficients each. Results are congruent, not reduced.
     """
@@ -82,7 +82,7 @@ class NTT:
         return self._pending(array, within, Step(across_blocks, across), Step(within_blocks, inside))
 
     def inverse(self, array: Array, within: Within = None) -> Pending:
-        """Each matrix is undone by its transpose with the inverse roots, divided by the number of terms in a sum."""
+        """The inverse transform. It uses each matrix's transpose with inverse roots, divided by the number of terms."""
         q, blocks, (across, inside) = self._modulus.q, self._n // 32, self._weights(-1)
         across, inside = across.T * pow(blocks, -1, q), inside.swapaxes(1, 2) * pow(len(self._points) // blocks, -1, q)
         return self._pending(array, within, Step(within_blocks, inside), Step(across_blocks, across))

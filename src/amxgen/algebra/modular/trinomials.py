@@ -1,4 +1,4 @@
-"""Why a product modulo a trinomial is a Toeplitz product.
+"""Turns a product modulo a trinomial into a Toeplitz product.
 
 Let xⁿ = middle·xᵐ + wrap. Multiplying by x moves each coefficient up one place. The top one comes back at place 0
 times `wrap`, and is also added at place m. So list the coefficients from place m, round to place m − 1:

@@ -1,4 +1,4 @@
-"""The `x` with which a ring's modulus is written down, as in x**761 - x - 1."""
+"""Defines the `x` with which a ring's modulus is written, as in x**761 - x - 1."""
 
 from collections.abc import Mapping
 from operator import index

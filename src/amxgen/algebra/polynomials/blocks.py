@@ -1,4 +1,4 @@
-"""One block of a Toeplitz product, c[t] = Σⱼ a[t − j]·b[j], in one tile.
+"""Computes one block of a Toeplitz product, c[t] = Σⱼ a[t − j]·b[j], in one tile.
 
 Take a stride s that divides 32, and let lead = 32 − s. Lane i of row r collects for the coefficient
 t = s·r + i − lead:

@@ -1,4 +1,4 @@
-"""Rows of coefficients modulo 2¹⁶, and the arithmetic that treats each coefficient by itself."""
+"""Defines rows of coefficients modulo 2¹⁶, and the arithmetic that treats each coefficient by itself."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -71,13 +71,13 @@ def kind_of(value: object) -> str:
 
 
 class Coefficients(Elementwise):
-    """c[0] to c[n − 1]: an array, which is read when it is used, or vectors that have been worked out."""
+    """A row of n coefficients. It holds an array, which is read when it is used, or computed vectors."""
 
     def __init__(self, k: Kernel, n: int, contents: Array | Sequence[Vector]) -> None:
         self.shape, self._k, self._held = (n,), k, contents
 
     def vectors(self) -> list[Vector]:
-        """The last one runs past a ragged end, where its lanes are unspecified."""
+        """Returns vectors of 32 coefficients. Any lanes of the last one past c[n − 1] are unspecified."""
         return self._held.vectors() if isinstance(self._held, Array) else list(self._held)
 
     @property

@@ -1,4 +1,4 @@
-"""The last 16 coefficients of a full tile at stride 16, when no tile follows to complete them."""
+"""Completes the last 16 coefficients of a full tile at stride 16, when no tile follows to do so."""
 
 from amxgen.algebra.polynomials.pieces import Piece
 from amxgen.algebra.polynomials.series import Series, laid_out

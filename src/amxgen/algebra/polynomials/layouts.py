@@ -1,4 +1,4 @@
-"""The ways to lay out a Toeplitz product in tiles, and the choice among them."""
+"""Lists the ways to lay out a Toeplitz product in tiles, and chooses among them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

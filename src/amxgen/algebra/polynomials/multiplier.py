@@ -1,4 +1,4 @@
-"""A Toeplitz product from start to end: sort a into tables once, then multiply any number of vectors by it."""
+"""Runs a whole Toeplitz product. It sorts a into tables once, and then multiplies any number of vectors by it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache

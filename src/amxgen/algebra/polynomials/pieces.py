@@ -1,4 +1,4 @@
-"""The vector of a Toeplitz product, as the product reads it, and the pieces that a split cuts it into."""
+"""Holds the vector of a Toeplitz product as the product reads it, and cuts it into pieces for a split."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

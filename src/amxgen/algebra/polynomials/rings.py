@@ -1,4 +1,4 @@
-"""The rings of polynomials modulo xⁿ − 1 and xⁿ + 1, with vectors and matrices over them."""
+"""Defines the rings of polynomials modulo xⁿ − 1 and xⁿ + 1, and vectors and matrices over them."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ class Ring:
         self._k, self.n, self.wrap = k, integer(n, "a ring's n", 1, MAX_LENGTH), int(wrap)
 
     def __call__(self, array: Array) -> "Polynomials":
-        """One polynomial from an array of one axis, a vector of them from two, and a matrix from three."""
+        """Wraps an array of one axis as a polynomial, of two as a vector of them, and of three as a matrix."""
         shape = checked_array(array, "a polynomial").shape
         if shape[-1] != self.n or len(shape) > 3:
             raise mistake(
@@ -54,7 +54,7 @@ class Polynomials(Elementwise):
         """The polynomials whose coefficient t is a[t + by], which are a·x^(−by)."""
 
     def __mul__(self, other: "Polynomials | int") -> "Polynomials":
-        """c[t] = Σⱼ a[t − j]·b[j], where one side is a single polynomial. Or a multiple."""
+        """Multiplies in the ring, where one side is a single polynomial, or multiplies by an integer."""
         if not isinstance(other, Polynomials):
             return self.__rmul__(other)
         one, others = (self, other) if len(self.shape) == 1 else (other, self)
@@ -84,7 +84,7 @@ class Polynomials(Elementwise):
         return _Rows(self.ring, (columns, rows, n), lambda i: self.ring(array[:, i]), (array,))
 
     def stored(self) -> "Polynomials":
-        """The same polynomials, worked out now and kept in scratch."""
+        """Computes the polynomials now, and keeps them in scratch."""
         return self.ring(self._in_scratch())
 
     def at(self, t: int) -> Vector:

@@ -1,4 +1,4 @@
-"""Sequences of coefficients whose index may be any integer, read 32 at a time."""
+"""Defines sequences of coefficients whose index may be any integer, and which are read 32 at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

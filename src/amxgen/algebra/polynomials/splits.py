@@ -1,4 +1,4 @@
-"""Toeplitz products in blocks, with or without a split that saves multiplications.
+"""Computes Toeplitz products in blocks, with or without a split that saves multiplications.
 
 Cut b into pieces b₀, b₁, ... of h coefficients, and c into blocks likewise. Write T(a, m) for the Toeplitz matrix of
 the sequence a[t + m]. Then

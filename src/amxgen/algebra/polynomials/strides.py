@@ -1,6 +1,6 @@
-"""Three ways to sort up to 32·s coefficients by a stride s.
+"""Sorts up to 32·s coefficients by a stride s, in one of three ways.
 
-Each takes a sequence a and the `starts` t, t + s, t + 2s, ..., and gives s vectors. Vector u holds a[start + u] for
+Each way takes a sequence a and the `starts` t, t + s, t + 2s, ..., and gives s vectors. Vector u holds a[start + u] for
 each start.
 """
 

@@ -1,4 +1,4 @@
-"""The matrix of a Toeplitz product, as the product reads it: a sequence kept in scratch, sorted by stride."""
+"""Holds the matrix of a Toeplitz product as the product reads it: a sequence in scratch, sorted by stride."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

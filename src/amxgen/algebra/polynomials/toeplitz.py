@@ -1,4 +1,4 @@
-"""Toeplitz matrices as values: a product with the layout stated, or one matrix for many products."""
+"""Makes Toeplitz matrices, with which a kernel can set a product's layout or reuse one matrix for many products."""
 
 from collections.abc import Callable
 from typing import Any, overload
@@ -14,7 +14,7 @@ from amxgen.dsl.recording import integer, mistake
 
 
 class Toeplitz:
-    """T[t][j] = a[t − j]. It is sorted into scratch where it is made, so make it outside the loop that uses it."""
+    """The matrix T[t][j] = a[t − j]. Making one fills tables in scratch, so make it outside the loop that uses it."""
 
     def __init__(self, times: Callable[[Any], Any], times_rows: Callable[[Any], Any]) -> None:
         self._times, self._times_rows = times, times_rows
@@ -36,7 +36,7 @@ class Toeplitz:
 def toeplitz(a: Polynomials, **directives: int | str) -> Toeplitz:
     """The matrix that multiplies by a polynomial, or takes the inner product with a vector of them.
 
-    The directives are `ways`, `stride`, `piece` and `transposition`. Those left out become choices.
+    The directives are `ways`, `stride`, `piece` and `transposition`. `generate` searches for any left out.
     """
     if not isinstance(a, Polynomials) or len(a.shape) > 2:
         raise mistake(f"toeplitz takes a polynomial or a vector of them, not {kind_of(a)}")

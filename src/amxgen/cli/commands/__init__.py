@@ -1,1 +1,1 @@
-"""One module per command. Each imports its workflow inside the command, so that --help stays quick."""
+"""Each module defines one command. It imports its workflow inside the command, so that --help stays quick."""

@@ -1,4 +1,4 @@
-"""`amxgen analyze`."""
+"""Defines the `amxgen analyze` command."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 
 from amxgen.cli import options
 
-_ARG = "The next argument: a number, a buffer as NAME:BYTES[=FILE], or a table of them as [A,B,...]."
+_ARG = "The function's next argument: a number, a buffer as NAME:BYTES[=FILE], or a table of pointers as [A,B,...]."
 
 
 def command(
@@ -21,7 +21,11 @@ def command(
     setup: options.Setup = None,
     json: options.Json = False,
 ) -> None:
-    """Model the cycles, port pressure and critical chain of AMX code written anywhere."""
+    """Time existing AMX code on a model, and show its bottleneck.
+
+    The code is a function in C, C++ or assembly, which is built and run on an emulator, or a text trace of AMX
+    instructions. Give one --arg for each of the function's arguments, in order.
+    """
     from amxgen.machine.amx_code import load_code
     from amxgen.machine.project import Project
     from amxgen.models.file import choose_model

@@ -1,4 +1,4 @@
-"""`amxgen audit`."""
+"""Defines the `amxgen audit` command."""
 
 from typing import Annotated
 
@@ -12,11 +12,15 @@ def command(
     kernels: options.Kernels = None,
     directory: options.Directory = None,
     soc: options.Socs = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless everything is proved.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with status 1 unless every check is proved.")] = False,
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
+    """Prove generated code correct and constant-time.
+
+    The audit builds the .S and .c files. It then proves that the machine code computes what the kernel's source does,
+    meets the specification for all inputs, is constant-time and keeps to its buffers.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report.audit import as_json, as_text
     from amxgen.workflows.audit import audit_outputs

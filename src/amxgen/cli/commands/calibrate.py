@@ -1,4 +1,4 @@
-"""`amxgen calibrate`."""
+"""Defines the `amxgen calibrate` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +27,7 @@ def _from_results(results: Path, out: Path | None, name: str | None, directory: 
 def command(
     results: Annotated[
         Path | None,
-        typer.Argument(metavar="[RESULTS.json]", help="From `amxgen harness run`: refit to that chip."),
+        typer.Argument(metavar="[RESULTS.json]", help="A results file from `amxgen harness run`, to fit a model to."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The model file to write. Default: NAME.model.json.")
@@ -38,17 +38,27 @@ def command(
     directory: Directory = None,
     measurements: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A CSV of soc, program, size and cycles. Default: the published figures."),
+        typer.Option(
+            metavar="FILE", help="A CSV with the columns soc, program, size and cycles. Default: the published figures."
+        ),
     ] = None,
     traces: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="A folder of text traces, with their measured cycles in cycles.csv."),
     ] = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Fit afresh, to any traces too. Takes minutes.")] = False,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw modelled against measured, as SVG.")] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Fit the built-in models again, including any --traces. This takes minutes.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an SVG plot of modelled against measured cycles.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Show the timing models' error against cycles measured on real chips, or refit one to your own."""
+    """Check the timing models against measurements, or refit one.
+
+    With no arguments, this shows the error of the built-in models against published cycle counts. With a results file
+    from `amxgen harness run`, it fits a model to that chip and writes a model file.
+    """
     if results:
         if measurements or traces or refit or plot:
             raise InputError(

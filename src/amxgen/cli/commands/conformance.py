@@ -1,4 +1,4 @@
-"""`amxgen conformance`."""
+"""Defines the `amxgen conformance` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +10,15 @@ from amxgen.errors import CheckError
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Vectors, as .csv or .csv.gz.")],
-    kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind: int.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The test vectors, as .csv or .csv.gz.")],
+    kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind, such as int.")] = None,
     json: Json = False,
 ) -> None:
-    """Check the C emulator and the Python forms against a file of single-instruction vectors."""
+    """Check the emulator against a file of test vectors.
+
+    Each vector gives one instruction and a digest of its result. Both the C emulator and the Python definition of the
+    instruction must reproduce it.
+    """
     from amxgen.machine.conformance import check_vectors
     from amxgen.report.conformance import as_json, as_text
 

@@ -1,3 +1,5 @@
+"""Defines the `amxgen generate` command."""
+
 from typing import Annotated
 
 import typer
@@ -7,18 +9,29 @@ from amxgen.cli import options
 
 def command(
     kernels: options.Kernels = None,
-    soc: Annotated[str | None, typer.Option(help="Any of m1 to m4, separated by commas. Default: m1,m3.")] = None,
+    soc: Annotated[
+        str | None,
+        typer.Option(help="The chips to schedule for: any of m1 to m4, separated by commas. Default: m1,m3."),
+    ] = None,
     model: options.ModelFiles = None,
     out: options.Out = None,
     choose: options.Choose = None,
     effort: options.Effort = options.EffortLevel.normal,
-    check: Annotated[bool, typer.Option("--check", help="Write nothing; fail on stale or edited files.")] = False,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Schedule again even if nothing changed.")] = False,
-    no_anneal: Annotated[bool, typer.Option("--no-anneal", help="Leave out annealing, the last stage.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and fail if a file is out of date or was edited.")
+    ] = False,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Schedule again, even if the result is cached.")] = False,
+    no_anneal: Annotated[
+        bool, typer.Option("--no-anneal", help="Skip simulated annealing, the last stage of scheduling.")
+    ] = False,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Schedule kernels, self-test them and write their .S, .c, .h and record."""
+    """Schedule kernels, and write their assembly and C.
+
+    For each kernel and SoC, this writes a .S, a .c, a .h and a schedule record (.schedule.json). It writes nothing
+    unless every kernel passes its self-test on the emulator.
+    """
     from amxgen.codegen.outputs import DEFAULT_FOLDER, generated_folder
     from amxgen.codegen.plans import Effort
     from amxgen.models.file import choose_models

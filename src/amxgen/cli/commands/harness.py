@@ -1,4 +1,4 @@
-"""`amxgen harness build` and `amxgen harness run`."""
+"""Defines the `amxgen harness build` and `amxgen harness run` commands."""
 
 from enum import StrEnum
 from json import dumps
@@ -20,14 +20,18 @@ class Target(StrEnum):
 def build(
     kernels: options.Kernels = None,
     target: Annotated[
-        Target, typer.Option(case_sensitive=False, help="Apple silicon, or the emulator on this machine.")
+        Target, typer.Option(case_sensitive=False, help="Build for Apple silicon, or for the emulator on this machine.")
     ] = Target.macos,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write amx-harness in.")] = Path("build"),
     directory: options.Directory = None,
     soc: options.Socs = None,
     json: options.Json = False,
 ) -> None:
-    """Link the harness with the kernels and their vectors, as one program that needs nothing else."""
+    """Build the harness as one self-contained program.
+
+    The harness verifies and times kernels. The program holds the kernels and their test vectors, so you can copy it to
+    a Mac that does not have amxgen.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.machine.harness import install
     from amxgen.workflows.harness import build_harness, choose_contents
@@ -47,7 +51,9 @@ def run(
     kernels: options.Kernels = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Default: amx-results.json, or amx-results-emulated.json."),
+        typer.Option(
+            metavar="FILE", help="The results file to write. Default: amx-results.json, or amx-results-emulated.json."
+        ),
     ] = None,
     emulated: Annotated[
         bool, typer.Option("--emulated", help="Run on the emulator, on any machine. Nothing is measured.")
@@ -55,19 +61,22 @@ def run(
     chip: Annotated[str | None, typer.Option(help="The chip to emulate, m1 to m4. Default: m3.")] = None,
     kem: Annotated[
         str | None,
-        typer.Option(metavar="SCHEME", help="The KEM to time, all or none. Default: all, unless kernels are named."),
+        typer.Option(
+            metavar="SCHEME", help="The KEM to time, or `all` or `none`. Default: all, unless kernels are named."
+        ),
     ] = None,
     constant_time: Annotated[
-        bool, typer.Option("--constant-time", help="Also test each kernel for constant time. Takes minutes each.")
+        bool, typer.Option("--constant-time", help="Also test each kernel for constant time, which takes minutes each.")
     ] = False,
     seconds: Annotated[
-        float | None, typer.Option(help="The most that this test may take for a kernel. Default: 240, emulated 2.")
+        float | None,
+        typer.Option(help="The time limit of --constant-time for each kernel. Default: 240, or 2 if emulated."),
     ] = None,
     directory: options.Directory = None,
     soc: options.Socs = None,
     json: options.Json = False,
 ) -> None:
-    """Build the harness, run it on this machine, and write one results file."""
+    """Build the harness, run it here, and write a results file."""
     from amxgen.codegen.outputs import generated_folder
     from amxgen.workflows.harness import Options, run_harness
     from amxgen.workflows.subjects import find_specified

@@ -1,4 +1,4 @@
-"""`amxgen kat`: the known answers of NTRU, Saber and FrodoKEM."""
+"""Defines the `amxgen kat` command, which runs the known-answer tests of NTRU, Saber and FrodoKEM."""
 
 import sys
 from pathlib import Path
@@ -12,28 +12,37 @@ from amxgen.errors import CheckError, InputError
 
 def command(
     scheme: Annotated[
-        str | None, typer.Argument(metavar="[SCHEME]", help="Such as ntruhps2048509, saber or frodokem640aes.")
+        str | None, typer.Argument(metavar="[SCHEME]", help="A KEM, such as ntruhps2048509, saber or frodokem640aes.")
     ] = None,
-    count: Annotated[int | None, typer.Option(min=1, max=1000, help="Records to compute. Default: 100.")] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="How many records to compute. Default: 100.")
+    ] = None,
     soc: Annotated[
         str | None,
-        typer.Option(help="m1 to m4, or portable. Default: m1. --verify takes a list, by default m1,m3,portable."),
+        typer.Option(
+            help="The chip to emulate, m1 to m4, or `portable` for plain C. Default: m1. "
+            "With --verify it may be a list, and the default is m1,m3,portable."
+        ),
     ] = None,
     check: Annotated[
-        Path | None, typer.Option(metavar="FILE.rsp", help="Decapsulate each record of the file, and compare its ss.")
+        Path | None,
+        typer.Option(metavar="FILE.rsp", help="Decapsulate each record of this file, and compare the shared secrets."),
     ] = None,
     verify: Annotated[
-        bool, typer.Option("--verify", help="Only compare with the official digests; with no SCHEME, all of them.")
+        bool, typer.Option("--verify", help="Only compare with the official digest. Without SCHEME, check every KEM.")
     ] = False,
     profile: Annotated[
         bool,
-        typer.Option("--profile", help="Count each operation's core instructions, and model its AMX cycles."),
+        typer.Option("--profile", help="Count each operation's CPU instructions, and model its AMX cycles."),
     ] = False,
     directory: Directory = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Print a KEM's known answers, computed through the generated kernels on the emulator."""
+    """Run a KEM's known-answer test on the generated kernels.
+
+    The KEM runs on the emulator. By default, this prints its records in the format of a .rsp file.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.machine.kem_library import PATHS, find_scheme, kernels_for, schemes
     from amxgen.report import kat as report

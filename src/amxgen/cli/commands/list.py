@@ -1,10 +1,13 @@
-"""`amxgen list`."""
+"""Defines the `amxgen list` command."""
 
 from amxgen.cli import options
 
 
 def command(kernels: options.Kernels = None, directory: options.Directory = None, json: options.Json = False) -> None:
-    """List the catalogue and your generated kernels, with their modelled cycles."""
+    """List kernels with their modelled cycles.
+
+    The list has the kernels that ship with amxgen, and any of your own that you have generated.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report.browse import entries_json, entries_text
     from amxgen.workflows.browse import entries

@@ -1,4 +1,4 @@
-"""`amxgen new`."""
+"""Defines the `amxgen new` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,10 @@ import typer
 
 
 def command(name: Annotated[str, typer.Argument(help="The kernel's name, which goes into C symbols.")]) -> None:
-    """Write a working kernel to start from, at ./NAME.py. It never overwrites."""
+    """Write a working kernel to start from, as ./NAME.py.
+
+    An existing file is never overwritten.
+    """
     from amxgen.workflows.starter import write_starter
 
     path = write_starter(name, Path())

@@ -1,4 +1,4 @@
-"""`amxgen retune`."""
+"""Defines the `amxgen retune` command."""
 
 import sys
 from typing import Annotated
@@ -7,7 +7,10 @@ import typer
 
 from amxgen.cli import options
 
-_ARG = "The next argument: a number, a buffer as NAME:BYTES:ROLE[:TYPE][=FILE], or a table as [A,B,...]. "
+_ARG = (
+    "The function's next argument: a number, a buffer as NAME:BYTES:ROLE[:TYPE][=FILE], "
+    "or a table of pointers as [A,B,...]. "
+)
 _ROLES = "ROLE is input, output, inout, scratch or constant. For a text trace, add @ADDRESS to each buffer."
 
 
@@ -26,18 +29,25 @@ def command(
         typer.Option(metavar="FILE@ADDRESS", help="Bytes that a text trace reads, to be built into the kernel."),
     ] = None,
     name: Annotated[
-        str | None, typer.Option(help="The new kernel's name. Default: the first FILE's, with _retuned.")
+        str | None,
+        typer.Option(help="The new kernel's name. Default: the name of the first FILE, followed by _retuned."),
     ] = None,
-    written_for: Annotated[str, typer.Option("--from", help="The chip that the code is for: m1 to m4.")] = "m3",
+    written_for: Annotated[
+        str, typer.Option("--from", help="The chip that the code was written for: m1 to m4.")
+    ] = "m3",
     after_set: Annotated[
         bool,
-        typer.Option("--after-set", help="The code is always called with zeros in X, Y and Z, as set leaves them."),
+        typer.Option("--after-set", help="Assume that X, Y and Z hold zeros on entry, as they do after AMX's set."),
     ] = False,
     out: options.Out = None,
     effort: options.Effort = options.EffortLevel.normal,
     as_json: options.Json = False,
 ) -> None:
-    """Reschedule hand-written AMX code for a SoC, check it against the original, and write it with a wrapper."""
+    """Reschedule hand-written AMX code for a chip.
+
+    The result is checked against the original. A function also gets a C wrapper with its own prototype, which can take
+    its place. Give one --arg for each of the function's arguments, in order.
+    """
     from amxgen.codegen.outputs import DEFAULT_FOLDER
     from amxgen.codegen.plans import Effort
     from amxgen.isa import Generation

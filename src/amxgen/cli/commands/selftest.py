@@ -1,4 +1,4 @@
-"""`amxgen selftest`."""
+"""Defines the `amxgen selftest` command."""
 
 import typer
 
@@ -13,7 +13,11 @@ def command(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
+    """Test generated code on an emulator.
+
+    This builds the .S and .c files and runs them in Unicorn. It checks their results against the kernel's
+    specification, and checks that they keep to the calling convention.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report.selftest import as_json, as_text
     from amxgen.workflows.selftest import check_outputs

@@ -1,4 +1,4 @@
-"""`amxgen show`."""
+"""Defines the `amxgen show` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,20 +9,26 @@ from amxgen.cli import options
 
 
 def command(
-    kernel: Annotated[str, typer.Argument(metavar="KERNEL|FILE.py")],
-    source: Annotated[bool, typer.Option("--source", help="The clean source alone.")] = False,
-    ir: Annotated[bool, typer.Option("--ir", help="The operations that the source records.")] = False,
-    listing: Annotated[bool, typer.Option("--listing", help="Each SoC's scheduled instructions.")] = False,
-    variants: Annotated[bool, typer.Option("--variants", help="What was tried, and why the winner won.")] = False,
+    kernel: Annotated[str, typer.Argument(metavar="KERNEL|FILE.py", help="A kernel's name, FILE.py or FILE.py:NAME.")],
+    source: Annotated[bool, typer.Option("--source", help="Print the Python source.")] = False,
+    ir: Annotated[bool, typer.Option("--ir", help="Print the IR: the operations that the source records.")] = False,
+    listing: Annotated[bool, typer.Option("--listing", help="Print the scheduled instructions for each SoC.")] = False,
+    variants: Annotated[
+        bool, typer.Option("--variants", help="Print the variants that were tried, and why one was chosen.")
+    ] = False,
     certificate: Annotated[
-        bool, typer.Option("--certificate", help="Whether the kernel and each inner loop are proved optimal.")
+        bool, typer.Option("--certificate", help="Print whether the kernel and its inner loops are proved optimal.")
     ] = False,
     soc: options.Socs = None,
     choose: options.Choose = None,
     directory: options.Directory = None,
     json: options.Json = False,
 ) -> None:
-    """Print a kernel's source and certificate, or its IR, listing or variants."""
+    """Print a kernel's source, IR or scheduled instructions.
+
+    By default, this prints the source and its certificate, which says how close the schedule is to a proved lower
+    bound. The options that choose what to print can be combined.
+    """
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report import browse as report
     from amxgen.workflows import browse
