@@ -50,7 +50,7 @@ Profiles = dict[str, list[Profile]]
 def counts_table(profiles: Profiles) -> str:
     lines = [
         "| Scheme | Operation | Kernel calls | Core instructions, M1 / M3 / portable | AMX cycles, modelled, M1 / M3 "
-        "| Whole, in cycles measured by the papers, M1 / M3 |",
+        "| Cycles of the whole operation, measured by the papers, M1 / M3 |",
         "|---|---|--:|--:|--:|--:|",
     ]
     for scheme, figures in MEASURED.items():
