@@ -79,7 +79,7 @@ $(BUILD)/c/%.o: $(LINK)/%.c $(LINK)/%.h
 $(BUILD)/assembly/%.o: $(LINK)/%.S
 	$(call compile,)
 
-# Or the objects of one folder of kernels would be timed under the digests of another, if that one's files are older.
+# Rebuild when the flags or the folder change. Otherwise old objects could be timed under another folder's digests.
 $(OBJECTS): $(BUILD)/settings
 
 $(BUILD)/settings: always
@@ -89,7 +89,7 @@ $(BUILD)/settings: always
 
 $(BUILD)/table.o $(BUILD)/kem/kernels.o: $(BUILD)/kernels.inc
 
-# Its figures are what the compiler makes of each header, and its digests come from each schedule record.
+# The list of kernels. It names the macros of each header, and copies the digest from each schedule record.
 $(BUILD)/kernels.inc: always
 	@test -n "$(KERNELS)" || { echo $(QUOTED) "holds no generated kernel" >&2; exit 2; }
 	@mkdir -p $(@D)
@@ -102,5 +102,5 @@ $(BUILD)/kernels.inc: always
 	done > $@.new
 	@$(replace_if_changed)
 
-# Not the kernels' own lists, which may name a folder that is gone.
+# The kernels' own dependency files are left out, since they may name a folder that is gone.
 -include $(wildcard $(BUILD)/*.d $(BUILD)/kem/*.d)

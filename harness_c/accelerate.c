@@ -1,4 +1,4 @@
-/* accelerate.h. The functions are looked up at run time, so that the harness builds without Apple's SDK.
+/* Calls Apple's Accelerate framework. It is loaded at run time, so that the harness builds without Apple's SDK.
  * The constants and structures are those of vecLib's cblas.h, bnns_constants.h and bnns_structures.h. */
 #include "accelerate.h"
 

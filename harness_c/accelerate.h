@@ -1,4 +1,4 @@
-/* Apple's own matrix product, as a baseline for a kernel that computes a plain one. */
+/* Offers Apple's own matrix product as a baseline, for a kernel that computes a plain product. */
 #ifndef HARNESS_ACCELERATE_H
 #define HARNESS_ACCELERATE_H
 

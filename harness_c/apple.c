@@ -1,4 +1,4 @@
-/* system.h on macOS, without root. This is all of the harness that is particular to Apple's system. */
+/* Implements system.h on macOS, without root. No other file of the harness is particular to Apple's system. */
 #include "system.h"
 
 #include <dlfcn.h>

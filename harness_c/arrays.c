@@ -1,4 +1,4 @@
-/* arrays.h. The inputs and the digest are those of vectors.py. */
+/* Lays out and fills a kernel's arguments. The inputs and the digest must match those of selftest/vectors.py. */
 #include "arrays.h"
 
 #include <string.h>

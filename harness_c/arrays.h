@@ -1,4 +1,4 @@
-/* A kernel's arguments in memory: laying them out, filling them for a trial, and calling with them. */
+/* Lays out a kernel's arguments in memory, fills them for a trial, and calls the kernel with them. */
 #ifndef HARNESS_ARRAYS_H
 #define HARNESS_ARRAYS_H
 

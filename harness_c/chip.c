@@ -1,4 +1,4 @@
-/* chip.h, by instruction or by emulator. */
+/* Implements chip.h, with real AMX instructions or with calls to the emulator. */
 #include "chip.h"
 
 #ifdef AMXGEN_EMULATE

@@ -1,4 +1,4 @@
-/* The AMX unit under test: the chip's own, or with AMXGEN_EMULATE the emulator's. */
+/* Gives access to the AMX unit under test, which is the chip's own or, with AMXGEN_EMULATE, the emulator's. */
 #ifndef HARNESS_CHIP_H
 #define HARNESS_CHIP_H
 

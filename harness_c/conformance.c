@@ -1,4 +1,4 @@
-/* conformance.h: each instruction runs once on the chip and once on the emulator, from the same random state. */
+/* Runs each random instruction once on the chip and once on the emulator, from the same random state. */
 #include "conformance.h"
 
 #include <inttypes.h>

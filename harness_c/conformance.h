@@ -1,4 +1,4 @@
-/* The chip against the emulator: which generation it is, and whether the two agree on random instructions. */
+/* Finds out which generation the chip is, and whether it agrees with the emulator on random instructions. */
 #ifndef HARNESS_CONFORMANCE_H
 #define HARNESS_CONFORMANCE_H
 

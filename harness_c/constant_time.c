@@ -1,4 +1,4 @@
-/* A kernel in; whether zero and random inputs take the same time to within a cycle, out.
+/* Tests whether a kernel takes the same time, to within a cycle, on zero inputs and on random ones.
  *
  * The experiment is that of Gazzoni Filho et al. on NTRU: paired samples in random order, trimmed, and judged by two
  * one-sided t-tests. Together these ask whether a confidence interval lies inside the margin.

@@ -1,4 +1,4 @@
-/* floats.h, in integer arithmetic, so that it gives the same bits on every machine. */
+/* Makes floating-point test values with integer arithmetic, so that they have the same bits on every machine. */
 #include "floats.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Floating-point elements as bits: the inputs of each trial, and small whole numbers. */
+/* Makes the bits of floating-point elements: the inputs of each trial, and small whole numbers. */
 #ifndef HARNESS_FLOATS_H
 #define HARNESS_FLOATS_H
 

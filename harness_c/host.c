@@ -1,4 +1,4 @@
-/* system.h for an emulated run, on any POSIX system: wall time and nothing else. */
+/* Implements system.h for an emulated run on any POSIX system. It can tell only the wall time. */
 #include "system.h"
 
 #include <time.h>

@@ -1,4 +1,4 @@
-/* The built-in kernels in; each one's verdict, and its timings beside its baselines, out. */
+/* Verifies each kernel that is built in, and times it beside its baselines. */
 #include "parts.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* amx-harness: a Mac in; its verdict on the emulator and the kernels, and its timings, out as one results file. */
+/* Runs amx-harness, which checks the emulator and the kernels on a Mac, times them, and writes a results file. */
 #include "parts.h"
 
 #include <stdio.h>

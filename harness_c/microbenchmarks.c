@@ -1,4 +1,4 @@
-/* The microbenchmarks in; the timing of each one that this chip can run, out. */
+/* Times each microbenchmark that this chip can run. */
 #include "microbenchmarks.h"
 
 #include <stdlib.h>

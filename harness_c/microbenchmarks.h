@@ -1,4 +1,4 @@
-/* Short loops of AMX instructions, from which `amxgen calibrate` finds the parameters of a timing model. */
+/* Declares short loops of AMX instructions, from whose times `amxgen calibrate` fits a timing model. */
 #ifndef HARNESS_MICROBENCHMARKS_H
 #define HARNESS_MICROBENCHMARKS_H
 

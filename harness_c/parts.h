@@ -1,4 +1,4 @@
-/* The parts of a run. Each of the run_ functions adds one section to the results. */
+/* Declares the parts of a run. Each of the run_ functions adds one section to the results. */
 #ifndef HARNESS_PARTS_H
 #define HARNESS_PARTS_H
 

@@ -1,4 +1,4 @@
-/* results.h. docs/harness.md describes the file, and results.py reads it. */
+/* Prints the findings and writes the results file, which docs/harness.md describes. */
 #include "results.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* Findings in; lines on standard output as they come, and at the end the results file, out. */
+/* Reports each finding on standard output as it comes, and all of them in the results file at the end. */
 #ifndef HARNESS_RESULTS_H
 #define HARNESS_RESULTS_H
 

@@ -1,4 +1,4 @@
-/* support.h, in POSIX. */
+/* Implements support.h with POSIX calls. */
 #include "support.h"
 
 #include <errno.h>

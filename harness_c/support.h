@@ -1,4 +1,4 @@
-/* What every part of the harness uses: giving up, memory, repeatable random numbers, and a child process. */
+/* Declares what all of the harness uses: fatal errors, memory, repeatable random numbers and child processes. */
 #ifndef HARNESS_SUPPORT_H
 #define HARNESS_SUPPORT_H
 

@@ -1,4 +1,4 @@
-/* All that the harness asks of the operating system beyond POSIX. apple.c answers on a Mac, host.c when emulated. */
+/* Declares all that the harness needs beyond POSIX. apple.c implements it on a Mac, and host.c when emulated. */
 #ifndef HARNESS_SYSTEM_H
 #define HARNESS_SYSTEM_H
 

@@ -1,4 +1,4 @@
-/* table.h, from the two lists that a build provides: kernels.inc and vectors.inc. */
+/* Builds the tables of table.h from the two lists that each build generates, kernels.inc and vectors.inc. */
 #include "table.h"
 
 #include "portable.h"

@@ -1,4 +1,4 @@
-/* What is built in: each kernel's code, and the vectors computed from its specification. */
+/* Declares the tables of what is built in: each kernel's code, and the test vectors from its specification. */
 #ifndef HARNESS_TABLE_H
 #define HARNESS_TABLE_H
 

@@ -1,4 +1,4 @@
-/* timing.h, on the clocks of system.h. */
+/* Times calls with the best of the clocks that system.h offers. */
 #include "timing.h"
 
 #include <stdlib.h>

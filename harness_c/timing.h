@@ -1,4 +1,4 @@
-/* The best clock that the machine has, and the timing of several subjects side by side. */
+/* Chooses the best clock that the machine has, and times several subjects side by side. */
 #ifndef HARNESS_TIMING_H
 #define HARNESS_TIMING_H
 

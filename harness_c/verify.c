@@ -1,4 +1,4 @@
-/* A kernel and its vectors in; whether every entry point computes the right outputs and stores nothing else, out. */
+/* Checks that every entry point of a kernel computes the right outputs, and stores nothing anywhere else. */
 #include "parts.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""Runs machine code against its specification. Nothing here sees the scheduler."""
+"""Tests machine code by running it against its specification. Nothing here depends on the scheduler."""
 
 from amxgen.selftest.check import Result, check_kernel
 

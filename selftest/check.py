@@ -1,4 +1,4 @@
-"""The self-test: builds a kernel's `.S` and `.c`, and runs them against its specification."""
+"""Runs the self-test, which builds a kernel's `.S` and `.c` and runs them against its specification."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -117,7 +117,7 @@ def _refuse(reason: str | None) -> None:
 
 
 def _images(file: Path, entry: str) -> Iterator[tuple[Configuration, Image]]:
-    """It is built as Mach-O too if it, or the header that it includes, asks which format it is."""
+    """Each distinct build of the file. Mach-O is built too if the file or its header tests which format it is."""
     source = Source(file, entry)
     _refuse(source.refusal())
     sources = [source, Source(file.with_suffix(".h"), entry)] if file.suffix == ".c" else [source]

@@ -26,6 +26,8 @@ Outcome = dict[str, bytes]
 
 
 class Subject(NamedTuple):
+    """A user's function or its replacement, with what is known of the buffers that it is called on."""
+
     call: Call
     generation: Generation
     roles: Mapping[str, Role]
@@ -37,7 +39,7 @@ class Subject(NamedTuple):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        """The kinds that it is tried on. The first is the likeliest to show a difference."""
+        """The kinds of input that it is tried on. The first is the likeliest to show a difference."""
         return (*FLOAT_INPUTS, *_INPUTS[1:]) if self.floats else _INPUTS
 
     def _contents(self, one: Buffer, inputs: str, random: np.random.Generator) -> NDArray[Any] | int:
@@ -53,7 +55,7 @@ class Subject(NamedTuple):
         return ((one, region.data) for one, region in ready.placed if isinstance(one, Buffer))
 
     def _arbitrary(self, ready: Ready) -> dict[str, NDArray[np.uint8]]:
-        """All that a caller does not choose."""
+        """The memory whose contents a caller does not choose, each part under the words that blame it."""
         cpu = ready.cpu
         arbitrary = {
             _ON_ENTRY: cpu.amx.registers,
@@ -74,7 +76,11 @@ class Subject(NamedTuple):
     def outcome(
         self, inputs: str, *, disturbed: Collection[str] | None = (), skew: int | None = None, nans: bool = False
     ) -> Outcome:
-        """What is arbitrary is zeros unless it is `disturbed`, which None is all of it. Then it is random, or NaNs."""
+        """Makes one call on that kind of input, and returns what it leaves.
+
+        Memory that a caller does not choose holds zeros, except for the parts named in `disturbed`. None names them
+        all. Those parts hold random bytes, or NaNs if `nans` is set.
+        """
         ready = self.call.prepare(self.generation, skew=skew)
         random = np.random.default_rng(self.inputs.index(inputs))
         for one, data in self._buffers(ready):

@@ -1,4 +1,4 @@
-"""Computes NIST's known answers on the emulator, and holds them to the official ones."""
+"""Computes NIST's known answers for the KEMs on the emulator, and compares them with the official ones."""
 
 import hashlib
 import os
@@ -48,7 +48,7 @@ class Decapsulation:
 
 
 def find_paths(names: str) -> list[str]:
-    """From a list with commas."""
+    """Parses a list such as "m1,portable". A path is the set of kernels that the library computes with."""
     paths = list(dict.fromkeys(name.strip().lower() for name in names.split(",")))
     for path in paths:
         if path not in (*SOCS, PORTABLE):
@@ -93,7 +93,7 @@ class Program:
 
 
 def judge(scheme: Scheme, path: str, text: str) -> Verdict:
-    """Holds the text to the longest official digest that it covers."""
+    """Compares the text with the official digest of the most records that it holds."""
     records = text.removesuffix("\n").split("\n\n")
     count = max(count for count in OFFICIAL_COUNTS if count <= len(records))
     digest = hashlib.sha256(("\n\n".join(records[:count]) + "\n").encode()).hexdigest()
@@ -108,7 +108,7 @@ def verify(
     jobs: int | None = None,
     progress: Callable[[Verdict], None] = lambda verdict: None,
 ) -> list[Verdict]:
-    """Every scheme on every path."""
+    """Checks the known answers of every scheme on every path."""
     if count not in OFFICIAL_COUNTS:
         raise InputError(f"there are official digests only of 1 record and of 100, not of {count}")
     programs = [Program(path, folder) for path in paths]

@@ -1,4 +1,4 @@
-/* A seed in, repeatable randomness out. */
+/* Expands a seed into repeatable random bytes, as NIST's known-answer generator does. */
 #include "drbg.h"
 
 #include "../src/aes.h"

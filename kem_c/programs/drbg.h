@@ -1,4 +1,4 @@
-/* The AES-256 CTR-DRBG of NIST's known-answer generator: SP 800-90A without a derivation function. For tests only. */
+/* Declares the AES-256 CTR-DRBG of NIST's known answers (SP 800-90A, no derivation function). It is for tests only. */
 #ifndef AMXKEM_DRBG_H
 #define AMXKEM_DRBG_H
 

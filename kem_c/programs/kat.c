@@ -1,4 +1,4 @@
-/* The known-answer program. PATH is best, portable, or m1 to m4.
+/* Computes NIST's known answers for one scheme. PATH is best, portable, or m1 to m4.
  *
  *   amxkem_kat SCHEME PATH COUNT   prints the first COUNT records of NIST's response text
  *   amxkem_kat SCHEME PATH dec     reads raw secret keys and ciphertexts by turns, and prints each secret in hex

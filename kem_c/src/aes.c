@@ -1,4 +1,4 @@
-/* The AES key schedule and counter runs, on ARMv8's instructions or on bit planes. */
+/* Implements AES's key schedule and counter mode, with ARMv8's AES instructions or else with bit slicing. */
 #include "aes.h"
 
 enum { AT_ONCE = 8 }; /* fills the bit planes, and hides the instructions' latency */

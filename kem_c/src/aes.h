@@ -1,4 +1,4 @@
-/* AES encryption (FIPS 197) of runs of counter blocks, in constant time. */
+/* Encrypts runs of counter blocks with AES (FIPS 197), in constant time. */
 #ifndef AMXKEM_AES_H
 #define AMXKEM_AES_H
 

@@ -1,4 +1,4 @@
-/* AES rounds on eight blocks at once, without tables, for machines that lack ARMv8's AES instructions.
+/* Runs AES rounds on eight blocks at once, without tables, for machines that lack ARMv8's AES instructions.
  *
  * Plane i holds bit i of every byte. Within a plane, bytes keep their places, so a 32-bit lane is a column,
  * and bit j of each byte belongs to block j. The S-box inverts in a tower of quadratic extensions:

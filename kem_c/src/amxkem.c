@@ -1,4 +1,4 @@
-/* The public functions: each finds a parameter set and a path, and runs the operation as a job. */
+/* Implements the public functions. Each finds a parameter set and a path, and runs the operation as a job. */
 #include <string.h>
 
 #include "scheme.h"

@@ -1,4 +1,4 @@
-/* FrodoKEM, salted and ephemeral, one operation or four at a time.
+/* Implements FrodoKEM, salted and ephemeral, for one operation or four at a time.
  *
  * Public key: the seed of A, B. Secret key: s, the public key, Sᵀ, the public key's hash. Ciphertext: B′, C, the salt.
  * The ephemeral scheme is the salted one with no salt and a shorter seed for the errors.

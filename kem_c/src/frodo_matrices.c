@@ -1,4 +1,4 @@
-/* Strips of A, fed to the generated kernels or to the portable products. */
+/* Makes FrodoKEM's matrix A a few rows at a time, and feeds each such strip to the kernels or the portable code. */
 #include "frodo_matrices.h"
 
 #include "aes.h"

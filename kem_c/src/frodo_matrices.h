@@ -1,4 +1,4 @@
-/* FrodoKEM's matrix arithmetic on whichever path the job has. A is made from its seed in strips, and never held whole.
+/* Does FrodoKEM's matrix arithmetic on the job's path. A is made from its seed in strips, and never held whole.
  * All matrices come from amxkem_take. */
 #ifndef AMXKEM_FRODO_MATRICES_H
 #define AMXKEM_FRODO_MATRICES_H

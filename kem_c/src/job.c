@@ -1,4 +1,4 @@
-/* Buffers cut from a borrowed arena, and the wiping that ends every operation. */
+/* Cuts an operation's buffers from one borrowed block of memory, its arena, and wipes them when it ends. */
 #include "job.h"
 
 #include "secret.h"

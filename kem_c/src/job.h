@@ -1,4 +1,4 @@
-/* What one operation works with: its kernels, its randomness and its buffers. */
+/* Defines a job, which holds what one operation works with: its kernels, its randomness and its buffers. */
 #ifndef AMXKEM_JOB_H
 #define AMXKEM_JOB_H
 

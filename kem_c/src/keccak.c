@@ -1,4 +1,4 @@
-/* The Keccak sponge, with ARMv8's SHA-3 instructions where the compiler's target has them. */
+/* Implements the Keccak sponge, with ARMv8's SHA-3 instructions where the compiler's target has them. */
 #include "keccak.h"
 
 enum { SHAKE128_RATE = 168 };

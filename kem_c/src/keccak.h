@@ -1,4 +1,4 @@
-/* SHA-3 and SHAKE (FIPS 202), on one message or on two of equal length at once. */
+/* Computes SHA-3 and SHAKE (FIPS 202), on one message or on two of equal length, called ways, at once. */
 #ifndef AMXKEM_KECCAK_H
 #define AMXKEM_KECCAK_H
 

@@ -1,4 +1,4 @@
-/* The 24 rounds of Keccak-f[1600] on `WORD a[25]`, indexed x + 5y, for whichever WORD the including function has.
+/* Runs the 24 rounds of Keccak-f[1600] on `WORD a[25]`, indexed x + 5y. The including function defines WORD.
  * The steps are cut to fit ARMv8's four SHA-3 instructions: XOR3, XOR_ROTATED, ROTATED_XOR and XOR_AND_NOT. */
 for (int round = 0; round < 24; round++) {
     WORD parity[5], theta[5], b[25];

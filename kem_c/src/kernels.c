@@ -1,4 +1,4 @@
-/* The table of each path, and which of them this chip may run.
+/* Defines each path's table of kernels, and decides which paths this chip may run.
  *
  * AMXKEM_WITH_M1 to AMXKEM_WITH_M4 build in the generated kernels, whose headers are found as m1/... to m4/...
  */
@@ -93,7 +93,7 @@ static const struct kernels PORTABLE = {
 #include "kernels_amx.inc"
 #endif
 
-/* As a set with one member, or none where AMX may be missing: to try an instruction would kill the process. */
+/* The chip's bit in a VALID_ON mask, or 0 if it may lack AMX. Probing with an instruction could kill the process. */
 static unsigned amx_generation(void) {
 #ifdef AMXGEN_EMULATE
     return ~0u;

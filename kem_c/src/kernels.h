@@ -1,4 +1,4 @@
-/* The functions that each path computes with, by parameter set. */
+/* Declares the table of functions that a path computes with. A path is the portable code or one SoC's kernels. */
 #ifndef AMXKEM_KERNELS_H
 #define AMXKEM_KERNELS_H
 

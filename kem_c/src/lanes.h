@@ -1,4 +1,4 @@
-/* 128-bit vectors, which the compiler maps to NEON, to SSE2 or to plain words. */
+/* Defines 128-bit vectors, which the compiler maps to NEON, to SSE2 or to plain words. */
 #ifndef AMXKEM_LANES_H
 #define AMXKEM_LANES_H
 

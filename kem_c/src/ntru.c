@@ -1,4 +1,4 @@
-/* NTRU-HPS and NTRU-HRSS, as submitted to NIST's third round.
+/* Implements NTRU-HPS and NTRU-HRSS, as submitted to NIST's third round.
  *
  * Public key: h. Secret key: f, 1/f modulo 3, 1/h modulo q, the rejection key. Ciphertext: r·h + Lift(m).
  * Every product is taken modulo (2¹⁶, xⁿ − 1), of which the scheme's other rings are quotients.
@@ -135,7 +135,7 @@ static bool keypair(struct job *job, const struct scheme *scheme, uint8_t *pk, u
     scale(g, 3, n);
     multiply(&ntru, gf, g, f);
 
-    /* v = 1/(g·f) modulo q, and result = 1/f modulo 3. The norm pays only where products are as cheap as on AMX. */
+    /* v = 1/(g·f) modulo q, and result = 1/f modulo 3. Inverting by the norm is faster only with AMX's products. */
     if (job->kernels->ntru[ntru.p.kernels].raw_mul) {
         amxkem_invert_by_norm(job, ntru.p, ntru.scratch, v, gf, result, f_trits);
     } else {

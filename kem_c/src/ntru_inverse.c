@@ -1,4 +1,4 @@
-/* Bernstein and Yang's division steps, bit-sliced, working up from the constant term.
+/* Inverts polynomials by Bernstein and Yang's division steps, bit-sliced, working up from the constant term.
  *
  * Two pairs start as (f, v) = (Φₙ, 0) and (g, w) = (a, 1), and keep f ≡ v·a and g ≡ w·a modulo Φₙ. A step subtracts
  * the multiple of (f, v) that clears g's constant term, and divides (g, w) by x; if g's bound on the degree was the

@@ -1,4 +1,4 @@
-/* Inverses modulo Φₙ = 1 + x + ... + xⁿ⁻¹ and a small prime, in constant time. n is odd and at most NTRU_MAX_N.
+/* Inverts modulo Φₙ = 1 + x + ... + xⁿ⁻¹ and a small prime, in constant time. n is odd and at most NTRU_MAX_N.
  * The input has n coefficients, the last of them zero. The output has n, and is not reduced modulo Φₙ. */
 #ifndef AMXKEM_NTRU_INVERSE_H
 #define AMXKEM_NTRU_INVERSE_H

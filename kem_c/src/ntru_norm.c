@@ -1,4 +1,4 @@
-/* Inversion modulo Φₙ = 1 + x + ... + xⁿ⁻¹ by the norm, which takes only products and fixed permutations.
+/* Inverts modulo Φₙ = 1 + x + ... + xⁿ⁻¹ by the norm, which takes only products and fixed permutations.
  *
  * Let σ turn a(x²) into a(x), which permutes the coefficients. As 2 generates the units modulo each of NTRU's n,
  * the conjugates of a are a, σa, ..., σⁿ⁻²a. Their product is an integer, the norm. Write P(k) for the product of the

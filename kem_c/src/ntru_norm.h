@@ -1,4 +1,4 @@
-/* The two inverses of an NTRU key pair, by products on AMX, in constant time. */
+/* Computes the two inverses of an NTRU key pair by products on AMX, in constant time. */
 #ifndef AMXKEM_NTRU_NORM_H
 #define AMXKEM_NTRU_NORM_H
 

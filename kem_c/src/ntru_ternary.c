@@ -1,4 +1,4 @@
-/* Arithmetic modulo 3 by shifts and products, since a division's time may depend on its operands. */
+/* Computes modulo 3 with shifts and products, since a division's time may depend on its operands. */
 #include "ntru_ternary.h"
 
 #include "secret.h"

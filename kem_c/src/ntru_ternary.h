@@ -1,4 +1,4 @@
-/* NTRU's ternary polynomials: sampling, reduction and packing.
+/* Samples, reduces and packs NTRU's ternary polynomials.
  *
  * Polynomials have n coefficients, and are worked on eight at a time: up to seven values that follow them
  * are read and overwritten. Trits are 0, 1 or 2; signed polynomials have −1 in place of 2.

@@ -1,4 +1,4 @@
-/* Bit streams, in groups of eight values. A group fills `bits` bytes, which are moved as sixteen.
+/* Packs and unpacks bit streams in groups of eight values. A group fills `bits` bytes, which are moved as sixteen.
  *
  * The groups that start less than sixteen bytes from the end go through a padded copy. With the most significant bit
  * first, a group of 15-bit values is the same but for the order of its values and the order of its bytes.

@@ -1,4 +1,4 @@
-/* Arrays of small integers to byte strings, and back. Only the low `bits` of a value are packed. */
+/* Packs arrays of small integers into byte strings, and unpacks them. Only the low `bits` of a value are kept. */
 #ifndef AMXKEM_PACKING_H
 #define AMXKEM_PACKING_H
 

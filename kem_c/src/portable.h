@@ -1,4 +1,4 @@
-/* The products and the sampler in portable C, modulo 2¹⁶.
+/* Declares the products and the sampler in portable C, modulo 2¹⁶.
  *
  * amxkem_portable_<name> takes the arguments of the generated kernel <name>, so that the two can be timed side by side.
  */

@@ -1,4 +1,4 @@
-/* FrodoKEM's matrix products and error sampler on the core.
+/* Computes FrodoKEM's matrix products and samples its errors, without AMX.
  *
  * A is only ever read along its rows, eight rows at a time for S·A, as in Bos, Ofner, Renes, Schneider and
  * van Vredendaal, "The Matrix Reloaded" (CANS 2021).

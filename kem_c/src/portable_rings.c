@@ -1,4 +1,4 @@
-/* Products modulo xⁿ ± 1 for NTRU and Saber, as Toeplitz matrix-vector products.
+/* Multiplies modulo xⁿ ± 1 for NTRU and Saber without AMX, as Toeplitz matrix-vector products.
  *
  * With t the periodic extension of one factor, coefficient i of the product is Σⱼ t[i − j]·v[j]. Halving that matrix
  * takes three products instead of four, down to a size whose sums fit the vector registers.

@@ -1,4 +1,4 @@
-/* Saber, as submitted to NIST's third round.
+/* Implements Saber, as submitted to NIST's third round.
  *
  * Public key: b, the seed of A. Secret key: s, the public key, its hash, z. Ciphertext: b′, cₘ.
  */

@@ -1,4 +1,4 @@
-/* A parameter set, and the three operations that each family of schemes implements for it. */
+/* Defines a parameter set, and the three operations that each family of schemes implements for it. */
 #ifndef AMXKEM_SCHEME_H
 #define AMXKEM_SCHEME_H
 

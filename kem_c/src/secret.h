@@ -1,4 +1,4 @@
-/* Comparing, choosing and wiping secrets, with no branch or address that depends on them. */
+/* Compares, chooses and wipes secrets, with no branch or address that depends on them. */
 #ifndef AMXKEM_SECRET_H
 #define AMXKEM_SECRET_H
 

@@ -1,4 +1,4 @@
-/* Batcher's bitonic network, four comparators at a time.
+/* Sorts with Batcher's bitonic network, four comparators at a time.
  *
  * Each merge begins by comparing a run with its mirror image, so that every comparator points the same way.
  * Padding up to a power of two would then never move, and the comparators that touch it are left out.

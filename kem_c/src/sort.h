@@ -1,4 +1,4 @@
-/* Sorting in constant time. */
+/* Sorts integers in constant time. */
 #ifndef AMXKEM_SORT_H
 #define AMXKEM_SORT_H
 

@@ -1,4 +1,4 @@
-/* system.h for macOS and other POSIX systems. */
+/* Implements system.h for macOS and other POSIX systems. */
 #define _DEFAULT_SOURCE
 #define _DARWIN_C_SOURCE
 

@@ -1,4 +1,4 @@
-/* All that the library asks of the operating system. */
+/* Declares all that the library asks of the operating system. */
 #ifndef AMXKEM_SYSTEM_H
 #define AMXKEM_SYSTEM_H
 

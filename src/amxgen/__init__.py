@@ -1,1 +1,1 @@
-"""Readable kernels for Apple's AMX coprocessor, scheduled by a solver and proved right."""
+"""amxgen turns readable kernels for Apple's AMX coprocessor into scheduled code, and proves that code right."""

@@ -1,4 +1,4 @@
-"""Starts the `amxgen` program. It imports next to nothing before it can take Ctrl-C."""
+"""Starts the `amxgen` program. It handles Ctrl-C before its slow imports, so that no traceback is shown."""
 
 import os
 import signal

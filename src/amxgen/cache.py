@@ -1,6 +1,6 @@
-"""Files that amxgen keeps between runs. The cache saves time, and nothing else depends on it.
+"""Keeps files between runs of amxgen. The cache only saves time, so deleting it changes no result.
 
-Each file has a seal beside it: a digest of its name and content. One that does not match is made again.
+Beside each file lies its seal, a digest of its name and content. A file that does not match its seal is made again.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes) -> Path:
-    """Where the cache cannot take the file, it lasts as long as this process."""
+    """Stores a file and returns its path. If the cache is not writable, the file goes in a temporary folder."""
     *lasting, temporary = _places(name)
     for path in lasting:
         with suppress(InputError, OSError):

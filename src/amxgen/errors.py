@@ -1,4 +1,4 @@
-"""The three ways a command can fail, each with its exit status."""
+"""Defines the three ways in which a command can fail, each with its exit status."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""Reading users' text, and writing files whole."""
+"""Reads users' text files, and writes files so that a failure never leaves one half written."""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -38,12 +38,12 @@ def read_python(path: Path) -> str:
 
 
 def writable(text: str) -> str:
-    """With an escape for whatever UTF-8 cannot hold, such as the bytes of a file name in another encoding."""
+    """Escapes whatever UTF-8 cannot hold, such as the bytes of a file name in another encoding."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def write_whole(contents: Mapping[Path, str | bytes], executable: Collection[Path] = ()) -> None:
-    """Write every file beside its place, then rename them all, so that a failure leaves the old ones."""
+    """Writes every file under a temporary name and then renames them all, so that a failure leaves the old ones."""
     staged: dict[Path, Path] = {}
     try:
         for path, content in contents.items():

@@ -90,9 +90,10 @@ def _toolchain() -> tuple[str, ...]:
 
 
 def cached(name: str, sources: Sequence[Path], flags: Sequence[str], make: Callable[[Path], None]) -> Path:
-    """The file that `make` writes.
+    """The path of the file that `make` writes, which is made only if the cache lacks it.
 
-    Its key covers the headers beside each source and in each `-IFOLDER`, and whatever a source includes by its path.
+    The cache key covers the flags, the sources, the headers beside each source and in each `-IFOLDER`, and whatever a
+    source includes by its path.
     """
     folders = {source.parent for source in sources} | {Path(flag[2:]) for flag in flags if flag.startswith("-I")}
     files = [

@@ -30,7 +30,7 @@ _Result = TypeVar("_Result")
 
 
 def _start_worker() -> None:
-    """The parent takes Ctrl-C, and ends each worker in a way that lets it end its own children."""
+    """Makes a worker ignore Ctrl-C. The parent sends it SIGTERM instead, which lets it end its own children."""
     gc.set_threshold(_COLLECT_EVERY)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_repeat_dropped_exits, daemon=True).start()
@@ -44,7 +44,7 @@ def _end_worker(*_: object) -> None:
 
 
 def _repeat_dropped_exits() -> None:
-    """Python drops an exit that is raised inside a finaliser, and would print it."""
+    """Sends SIGTERM again whenever Python swallows the exit, as it does if a finaliser was running."""
     while _dropped_exits.get():
         time.sleep(0.05)
         os.kill(os.getpid(), signal.SIGTERM)
@@ -59,7 +59,7 @@ def _run(function: Callable[[_Task], _Result], task: _Task) -> _Result:
 
 
 class Workers:
-    """Processes are started when there is first more than one task, and serve every later `map`."""
+    """A pool of processes. They start at the first `map` with several tasks, and serve every later one."""
 
     def __init__(self, jobs: int | None) -> None:
         self._jobs = jobs or os.cpu_count() or 1

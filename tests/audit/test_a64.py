@@ -1,4 +1,4 @@
-"""The audit's reading of A64 against Unicorn's, on constants and on pointers whose bases it does not know."""
+"""Compares the audit's reading of A64 with Unicorn's, on constants and on pointers whose bases it does not know."""
 
 import random
 

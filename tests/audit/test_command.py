@@ -1,4 +1,4 @@
-"""`amxgen audit`, as an auditor runs it."""
+"""Tests `amxgen audit` as an auditor runs it."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Floating-point kernels against their specifications over the reals, with each kind of fault planted."""
+"""Audits floating-point kernels against their specifications over the reals, with each kind of fault planted."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Floating-point traces over plain bytes: what is equal bit for bit is proved, and what is not is refuted."""
+"""Floating-point traces that are equal bit for bit are proved so, and those that are not are refuted."""
 
 import numpy as np
 import pytest

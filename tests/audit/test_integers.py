@@ -1,4 +1,4 @@
-"""The provers over the integers and over bit vectors, held to every input of small random expressions."""
+"""Checks the provers over the integers and over bit vectors against every input of small random expressions."""
 
 import random
 from itertools import product

@@ -1,4 +1,4 @@
-"""Each rule, broken in turn in a small piece of assembly."""
+"""Breaks each of the audit's rules in turn, in a small piece of assembly."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The audit sees through whatever the pipeline makes of kernels that nobody would write."""
+"""The audit proves the code that the pipeline generates for random kernels."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Equivalence of two traces over the same buffers."""
+"""Tests the proof that two traces leave the same bytes in the same buffers."""
 
 import numpy as np
 import pytest

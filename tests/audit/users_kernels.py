@@ -1,4 +1,4 @@
-"""Kernels unlike the catalogue's, for the audit to see through."""
+"""Defines kernels unlike the catalogue's, for the audit to prove."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What the floating-point words mean, and that a mistake with them is reported at the author's own line."""
+"""Tests what the floating-point operations mean, and that a mistake with them is reported at the author's line."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The reference interpreter against NumPy, one word of the language at a time."""
+"""Compares the reference interpreter with NumPy, one operation of the language at a time."""
 
 import numpy as np
 import pytest

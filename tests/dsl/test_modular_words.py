@@ -1,4 +1,4 @@
-"""The words for modular arithmetic: what they mean, what they become, and what they say when misused."""
+"""Tests the operations for modular arithmetic: their meaning, their generated code, and their errors when misused."""
 
 from pathlib import Path
 

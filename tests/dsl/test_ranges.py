@@ -1,4 +1,4 @@
-"""Ranges of inputs and congruent outputs, from the declaration to the header, the self-test and the harness."""
+"""Follows input ranges and congruent outputs from their declaration to the header, the self-test and the harness."""
 
 import json
 import re

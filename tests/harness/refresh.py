@@ -1,4 +1,4 @@
-"""The generated files that harness_c/ keeps, so that it builds without Python. `make harness-tables` writes them."""
+"""Writes the generated files that let harness_c/ build without Python. `make harness-tables` runs it."""
 
 from pathlib import Path
 

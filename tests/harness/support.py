@@ -1,4 +1,4 @@
-"""Small folders of generated kernels, and the harness built by make on stand-ins for macOS."""
+"""Makes small folders of generated kernels, and builds the harness with make on stand-ins for macOS."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The code that only a chip runs: in Unicorn, and as a whole program under QEMU on request."""
+"""Tests the harness's code for a real chip in Unicorn, and on request as a whole program under QEMU."""
 
 import os
 import sys

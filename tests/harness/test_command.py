@@ -1,4 +1,4 @@
-"""`amxgen harness build` and `amxgen harness run`, and the generated files that harness_c/ keeps."""
+"""Tests `amxgen harness build` and `amxgen harness run`, and the generated files that harness_c/ keeps."""
 
 import json
 import os

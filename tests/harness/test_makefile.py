@@ -1,4 +1,4 @@
-"""The Makefile, when one build folder serves several runs, on folders named as users name them."""
+"""Tests the Makefile when one build folder serves several runs, on folders named as users name them."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""The C program, built by make under the sanitizers, with apple.c on stand-ins for macOS and for the chip."""
+"""Tests the C program, built by make under the sanitizers, with stand-ins for macOS and for the chip."""
 
 import os
 import re

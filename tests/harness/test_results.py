@@ -1,4 +1,4 @@
-"""Reading results files: what counts as a measurement, and what is refused."""
+"""Tests the reader of results files: what counts as a measurement, and what is refused."""
 
 import json
 from types import SimpleNamespace

@@ -1,4 +1,4 @@
-"""Each form's one meaning, in every domain, against the C emulator, which is itself held to the conformance vectors."""
+"""Compares each form's meaning, in every domain, with the C emulator."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""Tests how instruction forms are declared, encoded, decoded and written as text."""
+
 from dataclasses import replace
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests traces, their counts and the builder that writes them."""
+
 import numpy as np
 import pytest
 

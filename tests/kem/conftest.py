@@ -1,3 +1,5 @@
+"""Loads the KEM library through ctypes, with and without the generated kernels."""
+
 import ctypes
 
 import pytest

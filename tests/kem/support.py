@@ -1,4 +1,4 @@
-"""What the tests of kem_c share: the library through ctypes, and headers for stand-in kernels."""
+"""Holds what the tests of kem_c share: calls to the library through ctypes, and headers for stand-in kernels."""
 
 import ctypes
 import random

@@ -1,4 +1,4 @@
-"""Whole operations as AArch64 machine code in Unicorn, with the `.S` kernels and the crypto instructions."""
+"""Runs whole operations as AArch64 machine code in Unicorn, with the `.S` kernels and the crypto instructions."""
 
 import ctypes
 import random

@@ -1,4 +1,4 @@
-"""The CMake build: for this machine, as another project's dependency, and across to a Mac."""
+"""Tests the CMake build for this machine, as another project's dependency, and cross-compiled for a Mac."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`amxgen kat`, as a user runs it."""
+"""Tests `amxgen kat` as a user runs it."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""NTRU's inversion by the norm, on the emulator, against the portable path's."""
+"""Compares NTRU's inversion by the norm, on the emulator, with the portable path's inversion."""
 
 import ctypes
 import shutil

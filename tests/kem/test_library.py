@@ -1,4 +1,4 @@
-"""The public header, as a C program uses it."""
+"""Tests the public header as a C program uses it."""
 
 import ctypes
 import hashlib

@@ -1,4 +1,4 @@
-"""The library's memory, as threads, processes and the library itself come and go."""
+"""Tests the library's memory as threads, processes and the library itself come and go."""
 
 import platform
 import re

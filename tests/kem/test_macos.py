@@ -1,4 +1,4 @@
-"""What system.c asks of a Mac, against stand-ins for its calls, and how it and the harness set DIT."""
+"""Tests what system.c asks of a Mac, against stand-ins for its calls, and how it and the harness set DIT."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The parts of the schemes, each against an independent definition."""
+"""Compares each part of the schemes with an independent definition."""
 
 import ctypes
 import hashlib

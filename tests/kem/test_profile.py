@@ -1,4 +1,4 @@
-"""`amxgen kat --profile`, and what it shows of NTRU's key generation."""
+"""Tests `amxgen kat --profile`, and what it shows of NTRU's key generation."""
 
 import json
 import re

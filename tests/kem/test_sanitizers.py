@@ -1,4 +1,4 @@
-"""The library under the sanitizers, and under memcheck with its secrets marked as undefined."""
+"""Runs the library under the sanitizers, and under memcheck with its secrets marked as undefined."""
 
 import shutil
 import subprocess

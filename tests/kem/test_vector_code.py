@@ -1,4 +1,4 @@
-"""The functions that work on whole vectors, each against its definition, as the host's code and as AArch64's."""
+"""Compares each function that works on whole vectors with its definition, built for the host and for AArch64."""
 
 import ctypes
 

@@ -1,3 +1,5 @@
+"""Tests the check of both implementations of AMX against conformance vectors, and the reading of their file."""
+
 import gzip
 import hashlib
 import json

@@ -1,3 +1,5 @@
+"""Tests the AArch64 core in Unicorn: its calls, its traces, its faults and its limits."""
+
 import numpy as np
 import pytest
 

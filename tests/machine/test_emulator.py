@@ -1,3 +1,5 @@
+"""Tests the C emulator's faults and a few of its instructions directly, and runs it under the sanitizers."""
+
 import shutil
 import subprocess
 from pathlib import Path

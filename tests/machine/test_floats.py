@@ -1,4 +1,4 @@
-"""The corners of floating point that random states miss, on both texts of AMX and on each way to build the emulator."""
+"""Tests the corners of floating point that random states miss, in Python and in each build of the C emulator."""
 
 import ctypes
 import os

@@ -1,3 +1,5 @@
+"""Tests the building and caching of C code for this machine."""
+
 import ctypes
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""The self-test, on a small kernel written out here, and on copies of it broken in one way each."""
+"""Runs the self-test on a small kernel written out here, and on copies of it that are each broken in one way."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""`amxgen selftest` on a user's own kernel, generated here."""
+"""Tests `amxgen selftest` on a user's own kernel, generated here."""
 
 import json
 import shutil

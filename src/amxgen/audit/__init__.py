@@ -1,4 +1,4 @@
-"""Proofs about machine code, for all inputs. Nothing here sees the scheduler. docs/soundness.md has the method."""
+"""Proves machine code right for all inputs, without relying on the scheduler. docs/soundness.md gives the method."""
 
 from amxgen.audit.auditor import audit_kernel
 from amxgen.audit.traces import Extent, traces_equivalent

@@ -1,4 +1,4 @@
-"""Turns each integer instruction of A64 into a step on the values of values.py.
+"""Turns each integer instruction of A64 into a function that updates the registers, as values.py models them.
 
 Whatever is not listed here, such as SIMD, atomics and system registers, gives None.
 """

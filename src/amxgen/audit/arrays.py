@@ -1,6 +1,7 @@
-"""An array of terms that NumPy code takes for an array of integers. What it cannot follow exactly, it refuses.
+"""Defines an array of symbolic terms that NumPy code can use like an array of integers.
 
-Moving elements about is left to NumPy itself, on the terms' numbers, so views alias just as they would on real data.
+It refuses any operation that it cannot follow exactly. Moving elements about is left to NumPy itself, on the terms'
+numbers, so views alias just as they would on real data.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The audit: follows every build of a kernel's `.S` and `.c`, and gathers the findings in a certificate."""
+"""Runs the audit, which follows every build of a kernel's `.S` and `.c` and gathers the findings in a certificate."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ class _Evidence:
         self.findings += [(check, finding), *((other, skipped) for other in Check if other is not check)]
 
     def refuse(self, reason: str | None) -> None:
-        """The builds are still followed, since a failure says more than a refusal."""
+        """Marks every check as not proved. The builds are still followed, since a failure would tell the user more."""
         if reason:
             self.stopped = True
             self.findings[:0] = [(check, Finding(Status.NOT_PROVED, reason)) for check in Check]
@@ -106,7 +106,7 @@ class Auditor:
         return prove_claims(self._kernel) if self._kernel.has_claims else None
 
     def _correctness(self, of_code: Finding) -> Finding:
-        """A false claim says more than the wrong output that it leads to."""
+        """Combines the code's finding with the claims'. A false claim comes first, since it explains a wrong output."""
         if not (claims := self._claims):
             return of_code
         if claims.status is of_code.status is Status.PROVED:
@@ -206,7 +206,7 @@ class Auditor:
         return proof.residue if execution.core_load is None else None  # the core may have kept what it read
 
     def _departure(self, evidence: _Evidence, convention: Convention, execution: Execution) -> str | None:
-        """If another build is right, where this one parts from it is a better place to look than the final store."""
+        """Names the instruction where this build first differs from one that is proved right, if there is one."""
         for _, other in evidence.executions if len(execution.trace) and execution.core_store is None else ():
             if self._proof(convention, other).findings[Check.EQUIVALENCE].status is Status.PROVED:
                 index = execution.departure(other, convention.constants_start)

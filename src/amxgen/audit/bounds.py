@@ -1,4 +1,4 @@
-"""Limits on the values of terms, to show that a 32-bit sum of small products cannot wrap."""
+"""Bounds the values of terms, to show that a 32-bit sum of small products cannot wrap."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""Finds the links of long chains of sums that are equal, so that a comparison need not open either chain to its end.
+"""Finds the equal partial sums ("links") of two long chains of additions, so that neither need be written out in full.
 
 Written out in full, the n results of a running sum have n²/2 terms between them. Random values suggest which links
 are equal. Each suggestion is then proved from those before it, which takes a few terms.

@@ -25,7 +25,7 @@ from amxgen.isa.domain import Bytes
 
 
 class _Equation(NamedTuple):
-    """Its sides are forms if the claim is about floats."""
+    """The two sides of one claim. They are forms over the reals if it is about floats, and terms otherwise."""
 
     occasion: Occasion
     got: Terms

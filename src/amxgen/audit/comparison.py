@@ -17,7 +17,7 @@ UNEXPLAINED = "no method proves it, yet no input that shows it wrong was found"
 
 
 def compare(graph: Graph, got: Terms, wanted: Terms, requirement: Requirement) -> Outcome:
-    """In the requirement's low bits."""
+    """Compares the two arrays in as many low bits as the requirement has."""
     bits = requirement.bits
     pairs, swept, suspects = np.stack([got, wanted], axis=1), np.zeros(len(got), bool), list[int]()
     normaliser, waiting, rows = Normaliser(graph), _unsettled_by_links(graph, got, wanted, bits), 8
@@ -66,7 +66,7 @@ def lane_wise(graph: Graph, pairs: Terms) -> NDArray[np.bool_]:
 
 
 def sweep(graph: Graph, pairs: Terms, positions: Numbers, requirement: Requirement) -> Difference | None:
-    """Pairs of the same shapes are the same two functions of their variable, so one in each lane stands for all."""
+    """Tries every value of each pair's one variable. Of the pairs with the same expressions, one a lane is enough."""
     whole = Cone(graph, pairs[positions])
     arrays = whole.highest(np.array([graph.array_of(one).first for one in whole.variables.tolist()], np.int64))
     shapes = np.column_stack([whole.shapes(), arrays, positions % requirement.dtype.lanes])  # an array has one range

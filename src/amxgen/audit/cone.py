@@ -1,4 +1,4 @@
-"""Facts about some terms: their values, the variables that they reach, their shape and their degree."""
+"""Defines `Cone`, the part of the graph that some terms depend on, to evaluate them or find their shape and degree."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -52,7 +52,7 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Convention:
-    """What a kernel is promised, and held to."""
+    """What the calling convention gives a kernel, and the limits that the kernel must keep to."""
 
     buffers: Sequence[Buffer]
     scratch_bytes: int
@@ -77,7 +77,7 @@ class Convention:
 
 @dataclass(frozen=True, eq=False)
 class Execution:
-    """The AMX instructions of a call, but for set and clr. Constants are numbered by first use, not by address."""
+    """The AMX instructions of a call, apart from set and clr. Constants are numbered by first use, not by address."""
 
     program: Program
     raw: bool
@@ -131,7 +131,10 @@ def _examine(instruction: Instruction, generations: tuple[Generation, ...]) -> i
 
 
 class Core:
-    """With a `fill`, the core's loads from an input give that 16-bit value over and over, and not an opaque one."""
+    """An AArch64 core that runs on symbolic values.
+
+    With a `fill`, its loads from an input give that 16-bit value instead of an unknown one, to find an example.
+    """
 
     def __init__(self, program: Program, convention: Convention, fill: int | None = None) -> None:
         self._program, self._convention, self._fill = program, convention, fill

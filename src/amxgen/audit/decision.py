@@ -23,14 +23,14 @@ from amxgen.ir.promises import EXACT, Limits, Promise
 
 
 class Decider:
-    """It keeps what it learns of the graph from one question to the next."""
+    """Answers questions about one graph, and keeps what it learns from one question to the next."""
 
     def __init__(self, graph: Graph, kernel: Kernel) -> None:
         self.graph, self._has_ranges = graph, any(buffer.limits for buffer in kernel.inputs)
         self.prover = cache(lambda thorough: IntegerProver(graph, thorough=thorough))
 
     def decide(self, got: Terms, wanted: Terms, requirement: Requirement) -> Outcome:
-        """The value is one question, and its limits are another."""
+        """Decides first whether the result has the right value, and then whether it stays within its limits."""
         if requirement.dtype.is_float:
             return compare(self.graph, got, wanted, requirement)
         modulus, limits = requirement.promise
@@ -43,7 +43,7 @@ class Decider:
         return outcome
 
     def limits(self, got: Terms, requirement: Requirement) -> Limits:
-        """The narrowest that are known of a result that keeps its promise."""
+        """The narrowest limits that are known for a result that keeps its promise."""
         low, high = requirement.promise.limits or Limits.of(requirement.dtype)
         with suppress(NotProved):
             lows, highs = zip(*(self.prover(False).interval(term, requirement) for term in got.tolist()), strict=True)

@@ -1,4 +1,7 @@
-"""NumPy's functions that compute, restated on symbolic arrays. Each first takes what makes an argument symbolic."""
+"""Restates NumPy's computing functions, such as `np.sum` and `np.einsum`, on symbolic arrays.
+
+Each takes `lift`, a function that makes an argument symbolic, before NumPy's own arguments.
+"""
 
 from collections import Counter
 from collections.abc import Callable

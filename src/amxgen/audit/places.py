@@ -1,4 +1,4 @@
-"""Bytes as places in terms, `PLACES * term + the byte's first bit`, so that moving data about makes no terms."""
+"""Represents a byte as a place in a term, `PLACES * term + its first bit`, so that moving data makes no new terms."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""One build of a kernel's `.S` or `.c`: its machine code, and the way back from an instruction to its line."""
+"""Builds a kernel's `.S` or `.c` in one configuration, and finds the source line of each of its instructions."""
 
 import hashlib
 from dataclasses import dataclass

@@ -74,7 +74,11 @@ class _Prover:
         return {out.name: self._graph.read(content, out.dtype, out.bits) for out, content in contents.items()}
 
     def _proof_against(self, original: Recorded) -> Proof:
-        """The original starts from zeros in all but its inputs, so whatever equals it ignores the code's leftovers."""
+        """Compares retuned code with its original.
+
+        The original starts from zeros in all but its inputs. So code that equals it cannot depend on leftovers, which
+        are the slack, the scratch and AMX's state on entry.
+        """
         graph, trace = self._graph, original.trace
         memory = literal(graph, original.constants.rjust(original.size, b"\0")).copy()
         for name, content in self._given.items():

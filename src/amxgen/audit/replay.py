@@ -1,4 +1,4 @@
-"""Concrete runs in Unicorn. They check the audit's own model of the machine, and find inputs where it gives up."""
+"""Runs the code in Unicorn, to check the audit's own model of the machine and to test what could not be proved."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -59,7 +59,10 @@ class Replay:
         return outputs
 
     def confirm(self, findings: Mapping[Check, Finding]) -> Finding | None:
-        """One random run. Once the result that it should give is proved, another is the audit's own fault."""
+        """Makes one random run.
+
+        If it contradicts a result that was proved, the audit is at fault and ToolError is raised.
+        """
         inputs = _random_inputs(self._kernel, np.random.default_rng(0))
         proved = (
             findings[Check.EQUIVALENCE if self._kernel.is_over_reals else Check.CORRECTNESS].status is Status.PROVED

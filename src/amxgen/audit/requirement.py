@@ -1,4 +1,4 @@
-"""What is asked of each element of a result, and the three ways in which the question can end."""
+"""Defines what is required of each element of a result, and the three outcomes: agreement, difference or undecided."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from amxgen.isa import ElementType, floats
 
 
 class Requirement(NamedTuple):
-    """One thing: to lie within the promise's limits, to be congruent by its modulus, or to agree in low `bits`."""
+    """An element must lie within the promise's limits, or be congruent by its modulus, or agree in its low `bits`."""
 
     dtype: ElementType
     bits: int

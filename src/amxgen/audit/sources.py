@@ -1,4 +1,4 @@
-"""The SHA-256 of every file that a certificate is about."""
+"""Takes the SHA-256 of every file that a certificate is about."""
 
 import hashlib
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ def source_digests(kernel: Kernel, generated: Iterable[Path]) -> dict[str, str]:
 
 
 def _clean_files(kernel: Kernel) -> set[Path]:
-    """Those with a line in the kernel, and those beside it or shipped with amxgen that its specification can call."""
+    """The files with a line in the kernel, and those of its folder or of amxgen that its specification can call."""
     folder, reached, pending = Path(kernel.at.path).absolute().parent, set[Path](), [kernel.specification.function]
     while pending:
         value: object = pending.pop()

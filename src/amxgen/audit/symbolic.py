@@ -1,4 +1,4 @@
-"""The domain of terms, in which the audit runs both the machine code's trace and the clean kernel."""
+"""Defines the domain of symbolic terms, in which the audit runs both the machine code's trace and the clean kernel."""
 
 import numpy as np
 from numpy.typing import NDArray

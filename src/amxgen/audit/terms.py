@@ -1,6 +1,7 @@
-"""A graph of expressions over 64-bit two's complement integers. A term is a number; all calls work on arrays of them.
+"""Defines the audit's graph of expressions over 64-bit two's complement integers.
 
-A term refers only to terms of earlier batches, so one pass over the batches visits operands before their users.
+A term is the number of a node, and every method works on whole arrays of terms. The terms that one call makes are a
+batch. A term refers only to earlier batches, so one pass over the batches visits operands before their users.
 """
 
 from bisect import bisect_right
@@ -25,7 +26,7 @@ MAX_TERMS = 1 << 25
 
 
 class NotProved(Exception):
-    """The method does not carry the claim, for the reason in the message. The claim may still be true."""
+    """A method of proof gave up, for the reason in the message. What it tried to prove may still be true."""
 
 
 class Op(IntEnum):
@@ -243,7 +244,7 @@ class Graph:
         return number
 
     def dot(self, left: Terms, right: Terms) -> Terms:
-        """The sum of products along the last axis; the others broadcast. A product of matrices costs only its sides."""
+        """The sum of products along the last axis, with the others broadcast. Each distinct row is stored only once."""
 
         def numbered(side: Terms) -> Numbers:
             rows = np.ascontiguousarray(side).reshape(prod(side.shape[:-1]), side.shape[-1])

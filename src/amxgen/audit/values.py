@@ -1,4 +1,4 @@
-"""What the core's registers hold when the buffers' addresses and contents are left open.
+"""Models what the core's registers hold when the buffers' addresses and contents are unknown.
 
 A known value is a constant plus a multiple of each base address, modulo 2⁶⁴. It is one integer, with the constant in
 its lowest 128 bits and each multiple in the next 128. Anything else is `Opaque`. As on macOS, a base address lies

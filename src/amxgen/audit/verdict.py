@@ -1,4 +1,4 @@
-"""What an audit concludes: a finding for each check, with the place and the input that show a failure."""
+"""Defines what an audit concludes: a finding for each check, with the place and the input that show a failure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

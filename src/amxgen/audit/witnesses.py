@@ -31,7 +31,7 @@ Test = Callable[[Numbers], NDArray[np.bool_]]
 
 
 def search(graph: Graph, pair: Terms, position: int, requirement: Requirement, *, sweep: bool) -> Difference | None:
-    """For one element, given as the term that it is and the term that is wanted."""
+    """Looks for an input on which one element is wrong. `pair` is the term that it is and the term that is wanted."""
     cone = Cone(graph, pair)
     for guesses in _guesses(graph, cone, sweep=sweep), _climbs(graph, cone, pair):
         if (found := _first(_breaks(cone, requirement), guesses)) is not None:
@@ -127,7 +127,7 @@ def _first(test: Test, guesses: Iterable[Numbers]) -> Numbers | None:
 
 
 def _simplest(graph: Graph, cone: Cone, test: Test, values: Numbers) -> Numbers:
-    """The same finding from as many zeros and ones as a few rounds of trying can get."""
+    """Simplifies an input that passes the test, by turning as many of its values as it can into zeros and ones."""
     random, (low, high) = np.random.default_rng(0), graph.limits(cone.variables)
     for simple in (0,) if graph.has_floats else (0, 1):  # the bits 1 are no simple float
         for _ in range(24):

@@ -1,4 +1,8 @@
-"""The language of clean kernels. These names, and their methods in docs/dsl.md and floating-point.md, are public."""
+"""This is the language in which kernels are written.
+
+A kernel is a Python function that amxgen runs once, to record what it does. This is called tracing. The names here are
+public, and so are the methods that docs/dsl.md and docs/floating-point.md describe.
+"""
 
 from amxgen.dsl.arrays import Array
 from amxgen.dsl.builder import Kernel

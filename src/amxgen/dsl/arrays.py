@@ -1,4 +1,4 @@
-"""Views of a kernel's buffers, indexed as in NumPy. A view is read when it is used, and written by assignment."""
+"""Defines `Array`, a view of one of a kernel's buffers that is indexed as in NumPy."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -30,15 +30,18 @@ class Compound(ABC):
 
     @abstractmethod
     def _store(self, target: "Array") -> None:
-        """The target has its shape. Nothing but the target and its buffer's slack may change."""
+        """Stores the value in a target of its shape. Nothing may change but the target and its buffer's slack."""
 
     @abstractmethod
     def _contents(self) -> "Array | Sequence[Vector]":
-        """Its elements for a claim, without any work."""
+        """The elements as a claim sees them. Getting them must add no work to the generated code."""
 
 
 class Array(Vector):
-    """A view of a buffer. One that is exactly a vector long can be used as a vector."""
+    """A view of a buffer, indexed as in NumPy. It is read when it is used, and written by assignment.
+
+    A view that is exactly one vector long, such as `a[i, :32]` of 16-bit elements, can be used as a `Vector`.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class Array(Vector):
         self._buffer = buffer
         self._origin = origin
         self._strides = strides
-        self._limits = limits  # what its elements are declared to lie within, for a library to plan by
+        self._limits = limits  # the declared range of its elements, which the algebra plans its reductions by
         self._updated = False
 
     def __len__(self) -> int:
@@ -93,7 +96,7 @@ class Array(Vector):
     def __setitem__(self, key: Subscript | tuple[Subscript, ...], value: Vector | Sequence[Vector] | Compound) -> None:
         target = self[key]
         if isinstance(value, Array) and value._updated and is_same(value, target):
-            return  # as `c[:] += a @ b` ends
+            return  # `c[:] += a @ b` ends with this assignment, and has already stored its result
         if isinstance(value, Compound):
             if value.shape != target.shape:
                 raise mistake(f"wrong shape: the value has shape {value.shape}, and does not fill {target._label}")
@@ -126,7 +129,7 @@ class Array(Vector):
         return self._update(self * other)
 
     def _update(self, result: Any) -> Any:
-        """A matrix is stored at once, as in NumPy. A vector is a new value, and the array stays as it was."""
+        """Finishes `+=` and its kin. A matrix is stored at once, as in NumPy, but a vector is only returned."""
         if not isinstance(result, Compound):
             return result
         self[:] = result
@@ -147,17 +150,25 @@ class Array(Vector):
         raise mistake(NOT_FOR_NUMPY)
 
     def reshape(self, *shape: int) -> "Array":
+        """The same elements in another shape. The view must be contiguous."""
         sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
         if prod(sizes) != prod(self.shape) or not is_contiguous(self):
             raise mistake(f"wrong shape: {self._label} is not a contiguous array of shape {sizes}")
         return Array(self._buffer, self._origin, sizes, row_major(sizes), self._limits, self.dtype)
 
     def at(self, offset: Index | int) -> Vector:
-        """The vector `offset` elements from the view's start. It may leave the view, but not the buffer and slack."""
+        """Loads the vector that starts `offset` elements from the view's start.
+
+        The vector may reach outside the view. It must stay inside the buffer and the 64 spare bytes after it, which are
+        called its slack.
+        """
         return Value(record(ops.Load(here(), self.dtype, self._buffer, self._address(offset))))
 
     def put(self, offset: Index | int, value: Vector | Sequence[Vector]) -> None:
-        """Stores a vector, or a list of them end to end, where `at` would read. A store is always a whole vector."""
+        """Stores a vector, or a list of them end to end, `offset` elements from the view's start.
+
+        A store always writes a whole vector, even where that runs past the end of the view.
+        """
         if self._buffer.role == "input":
             raise mistake(f"{self._buffer.name!r} is an input and cannot be written; declare it with k.inout")
         if self._buffer.role == "table":
@@ -167,7 +178,7 @@ class Array(Vector):
             record(ops.Store(here(), self._buffer, self._address(offset + n * self.dtype.lanes), vector))
 
     def vectors(self) -> list[Vector]:
-        """A one-dimensional view as consecutive vectors; the last runs past a ragged end."""
+        """Loads a one-dimensional view as a list of vectors. The last one may reach past the view's end."""
         if len(self.shape) != 1:
             raise mistake(f"wrong shape: {self._label} is not one-dimensional")
         return [self.at(offset) for offset in range(0, len(self), self.dtype.lanes)]

@@ -1,4 +1,4 @@
-"""The `k` that a kernel function receives: it declares buffers, tiles, loops, choices and the specification."""
+"""Defines `Kernel`, the `k` through which a kernel declares its buffers, tiles, loops, choices and specification."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -46,7 +46,10 @@ class InapplicableError(Exception):
 
 
 class Kernel:
-    """What a kernel function is given to build itself with."""
+    """The first argument of every kernel function, which is usually called `k`.
+
+    The calls of `input`, `output` and `inout` declare the arguments of the generated C function, in that order.
+    """
 
     def __init__(self, decided: Mapping[str, Choice]) -> None:
         self._decided = decided
@@ -60,7 +63,11 @@ class Kernel:
         self._unmeasured: str | None = None
 
     def input(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, within: Within = None) -> Array:
-        """An array that the kernel reads. The caller keeps its elements `within` a magnitude or a pair of limits."""
+        """Declares an array that the kernel reads.
+
+        `within` is the range in which the caller must keep every element. It is a pair `(lowest, highest)`, a `range`,
+        or a number n, which means −n to n for a signed type and 0 to n for an unsigned one.
+        """
         return self._argument(name, "input", shape, dtype, Contract(limits=limits(within, element_type(dtype))))
 
     def output(
@@ -72,7 +79,11 @@ class Kernel:
         modulo: int | None = None,
         within: Within = None,
     ) -> Array:
-        """An array that the kernel fills. It is held to the specification in its low `bits`, or `modulo` a number."""
+        """Declares an array that the kernel fills. By default every element must equal the specification's.
+
+        With `bits`, only that many low bits must be right. With `modulo`, an element need only be congruent to the
+        specification's. `within` promises a range for every element, written as for `input`.
+        """
         promised = promise(modulo, within, element_type(dtype), bits)
         return self._argument(name, "output", shape, dtype, Contract(bits, None, promised))
 
@@ -86,12 +97,16 @@ class Kernel:
         modulo: int | None = None,
         result_within: Within = None,
     ) -> Array:
-        """An input that becomes an output. It is `within` some limits on entry, and `result_within` some on return."""
+        """Declares an array that the kernel both reads and writes.
+
+        `within` is the range of its elements on entry, and `result_within` their range on return. `bits` and `modulo`
+        work as they do for `output`.
+        """
         promised = promise(modulo, result_within, element_type(dtype), bits)
         return self._argument(name, "inout", shape, dtype, Contract(bits, limits(within, dtype), promised))
 
     def scratch(self, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
-        """A temporary array, unspecified until it is written."""
+        """Declares a temporary array. Its contents are unspecified until the kernel writes them."""
         view = _declare(self._scratch, f"scratch.{len(self._scratch)}", "scratch", shape, dtype, Contract())
         needed = sum(buffer.footprint for buffer in self._scratch)
         if needed > SCRATCH_LIMIT:
@@ -108,11 +123,15 @@ class Kernel:
         return _declare(self._arguments, name, role, shape, dtype, contract)
 
     def spec(self, function: Callable[..., Any]) -> None:
-        """States the result in NumPy: a function from the inputs, as int64 or float64, to the output or a tuple."""
+        """States what the kernel computes, as a NumPy function that the generated code is checked against.
+
+        The function takes the inputs and inouts in the order declared, as int64 or float64 arrays. It returns the
+        output, or a tuple of the outputs and inouts in that order.
+        """
         self._specification = Specification(function, here())
 
     def constant(self, values: float | Sequence[float], dtype: ElementType = ElementType.u16) -> Vector:
-        """A vector with one number in every lane, or a number for each."""
+        """A constant vector. Give one number to fill every lane, or a list with a number for each lane."""
         return constant(values, element_type(dtype))
 
     def table(self, values: ArrayLike, dtype: ElementType = ElementType.u16) -> Array:
@@ -122,11 +141,15 @@ class Kernel:
     def tile(
         self, dtype: ElementType = ElementType.u16, *, factors: ElementType | None = None, cleared: bool = True
     ) -> Tile:
-        """A matrix of zeros. It widens if its `factors` are narrower than `dtype`."""
+        """A new tile, which is a matrix that sums outer products. It starts as zeros, unless `cleared` is false.
+
+        If the type of the `factors` is narrower than `dtype`, the result is a widening tile. For example, the tile
+        `k.tile(i32, factors=i16)` sums products of 16-bit lanes in 32-bit elements.
+        """
         return new_tile(dtype, factors, cleared=cleared)
 
     def stack(self, rows: Iterable[Vector]) -> Tile:
-        """A tile whose first rows are these vectors. Any others are unspecified."""
+        """A tile whose first rows are these vectors. Its other rows are unspecified."""
         vectors = list(rows)
         if not vectors or not isinstance(vectors[0], Vector):
             raise mistake("a stack is made of one or more vectors")
@@ -140,12 +163,18 @@ class Kernel:
     @overload
     def accumulator(self, dtype: ElementType, *, factors: ElementType) -> WideRow: ...
     def accumulator(self, dtype: ElementType = ElementType.u16, *, factors: ElementType | None = None) -> Vector:
-        """A vector of zeros that `+=` and `-=` change, inside loops too. It widens if its `factors` are narrower."""
+        """A vector of zeros that `+=` and `-=` change in place, so that it can carry a sum through a `k.loop`.
+
+        If the type of the `factors` is narrower than `dtype`, it behaves as one row of a widening tile.
+        """
         tile = new_tile(dtype, factors, cleared=True, one_row=True)
         return WideRow(tile, 0) if tile._tile.parts > 1 else Accumulator(tile)
 
     def loop(self, start: int, stop: int | None = None, step: int = 1) -> Iterator[Index]:
-        """Like range(), but the body is traced once and may stay a loop in the generated code."""
+        """Counts like `range`, but the body is traced only once, and may stay a loop in the generated code.
+
+        Only tiles, accumulators and arrays carry values from one iteration to the next. A Python variable does not.
+        """
         limits = (0, start, step) if stop is None else (start, stop, step)
         values = range(*(integer(limit, "a loop's limit", -MAX_BUFFER_BYTES, MAX_BUFFER_BYTES) for limit in limits))
         if values:
@@ -154,9 +183,10 @@ class Kernel:
             current().close_loop(index)
 
     def choice(self, name: str, *options: Option, about: Hashable = None) -> Option:
-        """One of the options. `generate` tries them all and keeps the fastest; the first is the default elsewhere.
+        """Returns one of the options. `generate` tries them all and keeps the fastest, and `run` takes the first.
 
-        Choices of one name `about` different things are made apart, as `name`, `name_2` and so on.
+        A helper that makes a separate choice for each thing that it is given passes that thing as `about`. The choices
+        are then called `name`, `name_2` and so on.
         """
         if not IDENTIFIER.fullmatch(name) or not options or not all(isinstance(one, int | str) for one in options):
             raise mistake("a choice has a name of letters, digits and _, and options that are integers or strings")
@@ -175,11 +205,11 @@ class Kernel:
             raise InapplicableError(reason)
 
     def unmeasured(self, reason: str) -> None:
-        """Flags this variant as leaning on timing that no measurement covers, so that it is built only on request."""
+        """Says that no measurement covers the timing that this variant relies on. It is then built only on request."""
         self._unmeasured = reason
 
     def watch(self, label: str, subject: Vector | Tile) -> None:
-        """Keeps a copy of a value for whoever runs the kernel from Python. It adds nothing to generated code."""
+        """Records a copy of a value, which `run` returns under this label. It adds nothing to generated code."""
         record(ops.Watch(here(), label, subject._tile if isinstance(subject, Tile) else read(subject)))
 
     def claim(
@@ -190,9 +220,11 @@ class Kernel:
         modulo: int | None = None,
         within: Within = None,
     ) -> None:
-        """States what a value is now, as a NumPy function of the values `given`, or else of the kernel's inputs.
+        """States what an intermediate value is at this line, for example `k.claim(total, lambda a, b: a + b)`.
 
-        Running or auditing the kernel checks it. It adds nothing to generated code.
+        The formula is a NumPy function of the values `given`, or of the kernel's inputs if none are given. `modulo` and
+        `within` work as they do for `output`. Running or auditing the kernel checks the claim. It adds nothing to
+        generated code.
         """
         snapshots = tuple(map(snapshot, given)) or self._input_snapshots()
         record_claim(value, formula, snapshots, modulo=modulo, within=within)

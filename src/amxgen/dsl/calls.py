@@ -46,11 +46,14 @@ class _Called(Kernel):
         self._scratch_taken = 0
 
     def _mistake(self, cause: str) -> InputError:
-        """The call is to blame, though it shows only as the kernel declares its buffers."""
+        """Blames the line of the call, although the mistake shows only when the called kernel declares a buffer."""
         return InputError(f"{self._at}: {cause}")
 
     def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, contract: Contract) -> Array:
-        """The kernel counts on what a C caller owes it: contiguous buffers that do not overlap, with slack behind."""
+        """The caller's next array, or a copy of it in scratch if the array breaks the C calling convention.
+
+        A kernel counts on buffers that are contiguous, do not overlap, and are followed by slack that it may overwrite.
+        """
         array = own = self._next_array(name, role, shape, dtype)
         shared = sum(may_overlap(array, other) for other in self._arrays) > 1
         if not is_contiguous(array) or (role != "input" and shared):
@@ -104,7 +107,7 @@ class _Called(Kernel):
         self._formula = function
 
     def scratch(self, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
-        """Each call of a kernel takes the scratch arrays that the last one left."""
+        """Repeated calls of one kernel share their scratch arrays."""
         self._scratch_taken += 1
         key, arrays = (self._name, self._scratch_taken, shape, dtype), self._root._scratch_of_calls
         if key not in arrays:
@@ -122,7 +125,7 @@ class _Called(Kernel):
 
 
 def _part(formula: Callable[..., Any], number: int) -> Callable[..., Any]:
-    """One result of a specification, which may be a tuple of them, and may give booleans for 0 and 1."""
+    """The formula for one output of a specification. Booleans become 0 and 1."""
 
     def part(*inputs: Any) -> Any:
         results = formula(*inputs)

@@ -1,4 +1,7 @@
-"""Records what `k.claim` states. A formula runs long after its line, so it keeps what its variables held there."""
+"""Records what `k.claim` states.
+
+A claim's formula is called long after its line was traced, so the values of its variables are saved with it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -55,7 +58,7 @@ def record_claim(
 
 
 def _frozen(formula: Callable[..., Any]) -> Callable[[Mapping[ir.Index, int]], Callable[..., Any]]:
-    """The formula on each trip: its variables hold what they hold now, and each loop index holds a number."""
+    """Saves the formula's variables. The result gives the formula for one iteration, with numbers for loop indices."""
     if not isinstance(formula, FunctionType):
         return lambda _: formula
     cells = dict(zip(formula.__code__.co_freevars, formula.__closure__ or (), strict=True))

@@ -1,4 +1,4 @@
-"""Stores that change a view and nothing after it, although AMX stores only whole vectors."""
+"""Fills and copies views without changing the memory after them, although AMX stores only whole vectors."""
 
 from collections.abc import Sequence
 from math import prod
@@ -9,7 +9,7 @@ from amxgen.dsl.vectors import Vector
 
 
 def fill(row: Array, vectors: Sequence[Vector]) -> None:
-    """Stores vectors over a one-dimensional view of any length. What follows a ragged end is put back."""
+    """Stores vectors over a one-dimensional view of any length, and restores what the last one overwrites beyond it."""
     if len(row) % row.dtype.lanes == 0 or is_whole(row):
         row.put(0, vectors)
     else:
@@ -19,7 +19,7 @@ def fill(row: Array, vectors: Sequence[Vector]) -> None:
 
 
 def copy(k: Kernel, target: Array, source: Array) -> None:
-    """Between views of one shape. It takes loads and stores, but no work."""
+    """Copies between two views of the same shape, using only loads and stores."""
     if is_contiguous(target) and is_contiguous(source):
         target, source = (array.reshape(prod(array.shape)) for array in (target, source))
     if len(target.shape) > 1:

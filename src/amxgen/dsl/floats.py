@@ -1,4 +1,4 @@
-"""The words that only floating point has: the fused multiply-add, the greater and the lesser, and narrowing."""
+"""Defines the operations that only floating point has: fused multiply-add, maximum, minimum, ReLU and narrowing."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast, overload
@@ -14,19 +14,19 @@ _Compound = TypeVar("_Compound", bound=Compound)
 
 
 def fma(left: Operand, right: Operand, plus: Operand) -> Vector:
-    """left · right + plus in each lane, rounded once. The same written with * and + is rounded twice."""
+    """Computes left · right + plus in each lane, rounded once. The same written with * and + is rounded twice."""
     x, y, start = _operands("fma", left, right, plus)
     return emit(ops.Fused(here(), x.dtype, start, False, x, y))
 
 
 def maximum(one: Operand, other: Operand) -> Vector:
-    """The greater in each lane. A NaN wins, and +0 is above −0."""
+    """The greater of two floats in each lane. If either is a NaN, so is the result. +0 counts as greater than −0."""
     left, right = _operands("maximum", one, other)
     return emit(ops.Extreme(here(), left.dtype, left, right, True))
 
 
 def minimum(one: Operand, other: Operand) -> Vector:
-    """The lesser in each lane. A NaN wins, and −0 is below +0."""
+    """The lesser of two floats in each lane. If either is a NaN, so is the result. −0 counts as less than +0."""
     left, right = _operands("minimum", one, other)
     return emit(ops.Extreme(here(), left.dtype, left, right, False))
 
@@ -36,7 +36,7 @@ def relu(value: Vector) -> Vector: ...
 @overload
 def relu(value: _Compound) -> _Compound: ...
 def relu(value: Any) -> Any:
-    """The greater of 0 and each element, of a vector or of a matrix."""
+    """Replaces each element of a floating-point vector or matrix by the greater of itself and 0."""
     if not isinstance(value, Compound):
         return maximum(value, 0)
     if not value._is_float:
@@ -45,7 +45,7 @@ def relu(value: Any) -> Any:
 
 
 def narrowed(vectors: Sequence[Vector], dtype: ElementType) -> Vector:
-    """Two vectors of f32, end to end, rounded to one of f16 or bf16. It needs an M2 or later."""
+    """Rounds two vectors of f32, laid end to end, to one vector of f16 or bf16. It needs an M2 or later."""
     if not isinstance(vectors, Sequence) or len(vectors) != 2 or not element_type(dtype).is_float or dtype.width != 2:
         raise mistake("narrowed takes a list of two vectors of f32, and f16 or bf16; AMX narrows no other floats")
     tile = new_tile(ElementType.f32, dtype, cleared=False, one_row=True)

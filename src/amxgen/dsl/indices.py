@@ -1,4 +1,4 @@
-"""Loop indices, and the sums and multiples of them that may serve as offsets, row numbers and lane counts."""
+"""Defines `Index`, the loop variable of `k.loop`, which can serve as an offset, a row number or a lane count."""
 
 import operator
 from typing import Any, NoReturn
@@ -8,7 +8,10 @@ from amxgen.ir.affine import Affine
 
 
 class Index:
-    """An integer that follows loop indices. It has no single value, so Python cannot branch on it."""
+    """The variable of a `k.loop`, or a sum of such variables times constants, such as `32 * i + j`.
+
+    The loop's body is traced once for all iterations, so an index has no single value and Python cannot branch on it.
+    """
 
     __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
 

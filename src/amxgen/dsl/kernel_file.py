@@ -1,4 +1,4 @@
-"""Reads a user's kernel file, which is to run it."""
+"""Finds the kernels in a user's Python file, by running the file."""
 
 import importlib
 import runpy
@@ -14,7 +14,7 @@ _neighbours: set[str] = set()  # the modules that the last kernel file imported 
 
 
 def families_in(namespace: Mapping[str, object]) -> list[Family]:
-    """Those defined there, not those imported."""
+    """The kernels that a module defines, leaving out those that it imports."""
     return [
         value
         for value in namespace.values()

@@ -42,7 +42,7 @@ def mistake(cause: str) -> InputError:
 
 
 def warn(cause: str) -> None:
-    """Once for each line. The algebra means the constants that it wraps."""
+    """Records at most one warning for each line. Lines in the algebra get none, since it wraps constants on purpose."""
     if not (at := here()).lines[-1].path.startswith(ALGEBRA_FOLDER):
         current().warnings.setdefault(at, cause)
 
@@ -128,7 +128,10 @@ def _used_after_its_loop(made_at: Source) -> InputError:
 
 
 class Birthplace:
-    """Holds a value that records nothing until it is used to the rule for vectors: it does not outlive its loop."""
+    """Remembers the loop in which a value of the algebra was made, to refuse its use after that loop.
+
+    Vectors get this check when they are recorded, but such a value records nothing until it is used.
+    """
 
     def __init__(self) -> None:
         self._at, self._scope = here(), current().scopes[-1]

@@ -1,4 +1,8 @@
-"""Stops a kernel whose plain Python loops are far too long, without waiting for them to cross another limit."""
+"""Stops tracing a kernel whose plain Python loops are far too long.
+
+A timer interrupts the tracing every few seconds and works out the lengths of the loops that are running. That gives an
+error much sooner than the limit on operations would.
+"""
 
 import ast
 import linecache
@@ -56,7 +60,10 @@ def _look(frame: FrameType | None, function: CodeType) -> None:
 
 
 def _running_loops(frame: FrameType) -> dict[tuple[str, int, int], int]:
-    """Those over a `range` that cannot be left early. Python does not show a running loop, so the source is read."""
+    """The lengths of the frame's running loops over a `range`, leaving out any that may end early.
+
+    Python cannot show which loops are running, so this reads the source.
+    """
     path, lengths = frame.f_code.co_filename, {}
     linecache.checkcache(path)
     with suppress(SyntaxError, ValueError):

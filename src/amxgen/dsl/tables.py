@@ -1,4 +1,4 @@
-"""Constant arrays, which are kept beside the code and read like an input."""
+"""Makes the constant arrays of `k.table`, which are stored beside the code and read like an input."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,4 +1,4 @@
-"""Tiles: mutable matrices that sum outer products, and are read by row or by column."""
+"""Defines tiles, which are mutable matrices that sum outer products and are read by row or by column."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,17 +49,23 @@ Addend = OuterProduct | Agreements | LowBytes
 
 
 def outer(down: Vector, across: Vector, *, shift: int = 0) -> OuterProduct:
-    """The matrix with down[r] · across[c] >> shift in row r and column c, to add to a tile or subtract from it."""
+    """The outer product of two vectors, for `tile += outer(...)` or `tile -= outer(...)`.
+
+    Its element in row r and column c is (down[r] · across[c]) >> shift.
+    """
     return OuterProduct(read(down), read(across), integer(shift, "a shift", 0, 31))
 
 
 def agreements(down: Vector, across: Vector) -> Agreements:
-    """The matrix that counts, in row r and column c, the bits in which down[r] and across[c] agree."""
+    """A matrix of bit counts, for `tile += agreements(...)`.
+
+    Its element in row r and column c is the number of bits in which down[r] and across[c] agree.
+    """
     return Agreements(read(down), read(across))
 
 
 def wide_product(left: Vector, right: Operand, *, shift: int = 0) -> WideProduct:
-    """left · right >> shift in each lane, without wrapping, to add to a row of a widening tile or subtract from it."""
+    """The exact product (left · right) >> shift in each lane, to add to or subtract from a widening tile's row."""
     return WideProduct(read(left), left._peer(right), integer(shift, "a shift", 0, 31))
 
 
@@ -68,7 +74,7 @@ def _widens(factors: ElementType, sums: ElementType) -> bool:
 
 
 def _check_floats(tile: storage.Tile, shift: int, *factors: ElementType) -> None:
-    """Where the tile or any factor is floating point."""
+    """Checks the types of a product when the tile or any factor is floating point."""
     fits = factors[0].width == tile.width and (factors[0] is tile.dtype or _widens(factors[0], tile.dtype))
     if len(set(factors)) > 1:
         raise mistake(f"this multiplies {factors[0]} by {factors[1]}; {conversion_advice(factors[0], factors[1])}")
@@ -93,7 +99,7 @@ def new_tile(dtype: ElementType, factors: ElementType | None, *, cleared: bool, 
 
 
 def widened(vector: Vector) -> list[Vector]:
-    """The lanes at twice the width, as the two vectors that they fill. Each keeps its value."""
+    """Converts every lane to twice its width, keeping its value. The result fills a list of two vectors."""
     if (dtype := read(vector).dtype).is_float:
         if dtype.width != 2:
             raise mistake(f"AMX widens f16 and bf16 to f32, and no other floats: not {dtype}")
@@ -109,7 +115,7 @@ def widened(vector: Vector) -> list[Vector]:
 
 
 def popcount(vector: Vector) -> Vector:
-    """How many bits are set in each lane."""
+    """Counts the set bits in each 16- or 32-bit lane."""
     dtype = read(vector).dtype
     vector._integers_only("popcount")
     if dtype.width == 1:
@@ -120,6 +126,12 @@ def popcount(vector: Vector) -> Vector:
 
 
 class Tile:
+    """A mutable matrix in AMX's Z registers, made by `k.tile`.
+
+    `tile += outer(v, w)` adds an outer product. `tile[r]` reads a row and `tile[r] = v` writes one. In a widening tile
+    the elements are wider than the factors, so one row fills several vectors.
+    """
+
     def __init__(self, tile: storage.Tile) -> None:
         self.shape = (tile.rows, tile.columns)
         self._tile = tile
@@ -170,30 +182,30 @@ class Tile:
             raise mistake("AMX can add a product of 8-bit factors to a tile, but not subtract one")
 
     def low_bytes(self) -> LowBytes:
-        """The lowest byte of every element, from −128 to 127. A multiple of them can be added to this same tile."""
+        """The lowest byte of every element, read as −128 to 127, for use as in `tile -= tile.low_bytes() * n`."""
         if self._tile.dtype.width != 4 or self._tile.parts == 1 or self._tile.dtype.is_float:
             raise mistake("only a widening tile of 32-bit sums has low_bytes()")
         return LowBytes(self._tile)
 
     def row(self, row: Index | int) -> Vector:
-        """The row as it is now."""
+        """Reads one row as a vector. Later changes to the tile do not affect the result."""
         if self._tile.parts > 1:
             raise mistake(f"a row of this tile fills {self._tile.parts} vectors; use wide_row() or narrow()")
         return self.wide_row(row)[0]
 
     def __getitem__(self, row: Index | int) -> Vector:
-        """A vector, or of a widening tile a `WideRow`."""
+        """Reads one row. A widening tile gives a `WideRow`, since its row does not fit in one vector."""
         return WideRow(self, row) if self._tile.parts > 1 else self.row(row)
 
     def wide_row(self, row: Index | int) -> list[Vector]:
-        """The row as the vectors that it fills, in order."""
+        """Reads one row as the list of vectors that it fills."""
         tile, number = self._tile, self._row_number(row)
         return [emit(ops.Row(here(), tile.dtype, tile, number, part)) for part in range(tile.parts)]
 
     def __setitem__(self, row: Index | int, value: Vector | Sequence[Vector]) -> None:
         tile, number = self._tile, self._row_number(row)
         if isinstance(value, WideRow) and value._is(self, number):
-            return  # as `t[r] += v` ends
+            return  # `t[r] += v` ends with this assignment, and has already changed the row
         vectors = [read(vector, tile.dtype) for vector in (value if isinstance(value, Sequence) else [value])]
         if len(vectors) != tile.parts:
             raise mistake(f"wrong shape: a row of this tile takes {tile.parts} vectors, not {len(vectors)}")
@@ -201,7 +213,7 @@ class Tile:
             record(ops.SetRow(here(), tile, number, part, vector))
 
     def column(self, column: Index | int) -> Vector:
-        """The column as it is now. Rows in and columns out is how AMX transposes."""
+        """Reads one column as a vector. Writing rows and then reading columns is how AMX transposes a matrix."""
         tile = self._tile
         if tile.parts > 1:
             raise mistake("a column of a widening tile does not fit in a vector; use narrow_column()")
@@ -210,14 +222,18 @@ class Tile:
     def narrow(
         self, row: Index | int, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False
     ) -> Vector:
-        """A row of a widening tile, shifted right and brought back to the width of its factors. Floats are rounded."""
+        """Reads a row of a widening tile as one vector of `dtype`, which must be as wide as the tile's factors.
+
+        Integers are first shifted right by `shift`, rounding to the nearest if `round` is set. They then wrap, or with
+        `saturate` are clamped to the type. Floats are always rounded to the nearest.
+        """
         amount = self._narrowing_shift(dtype, shift, saturate)
         return emit(ops.Narrow(here(), dtype, self._tile, self._row_number(row), amount, bool(round), bool(saturate)))
 
     def narrow_column(
         self, column: Index | int, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False
     ) -> Vector:
-        """The same for a column, of a tile with 16-bit factors."""
+        """Does what `narrow` does, for a column. The tile must have 16-bit factors."""
         amount, number = self._narrowing_shift(dtype, shift, saturate), self._column_number(column)
         if self.shape != (32, 32):
             raise mistake("only a tile of 32-bit sums of 16-bit factors has columns that narrow to a whole vector")
@@ -234,7 +250,7 @@ class Tile:
         return integer(shift, "a shift", 0, tile.dtype.bits - 1)
 
     def shift(self, amount: int, *, round: bool = False) -> None:
-        """Shifts every element right, in place."""
+        """Shifts every element right in place. With `round`, it rounds to the nearest and halves go upwards."""
         tile = self._tile
         if tile.dtype.width == 1 or tile.dtype.is_float:
             raise mistake(f"a tile of {'floats' if tile.dtype.is_float else '8-bit elements'} cannot be shifted")
@@ -263,10 +279,11 @@ class WideRow(Vector):
         return self._tile is tile and tile._row_number(self._row) == row
 
     def vectors(self) -> list[Vector]:
-        """The vectors that it fills, in order."""
+        """Reads the row as the list of vectors that it fills."""
         return self._tile.wide_row(self._row)
 
     def narrow(self, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False) -> Vector:
+        """Reads the row as one vector of a narrower type, as `Tile.narrow` does."""
         return self._tile.narrow(self._row, dtype, shift=shift, round=round, saturate=saturate)
 
     def __iadd__(self, other: "Operand | WideProduct") -> Self:
@@ -288,7 +305,7 @@ class WideRow(Vector):
 
 
 class Accumulator(Vector):
-    """One mutable vector, for a sum that runs through a loop."""
+    """A mutable vector, made by `k.accumulator`, which carries a sum through a loop."""
 
     def __init__(self, tile: Tile) -> None:
         super().__init__(tile._tile.dtype)
@@ -298,6 +315,7 @@ class Accumulator(Vector):
         return read(self._tile[0])
 
     def set(self, value: Vector) -> None:
+        """Replaces the accumulator's value."""
         self._tile[0] = value
 
     def __iadd__(self, other: Operand) -> Self:

@@ -1,4 +1,4 @@
-"""Vectors: immutable 64-byte values, their lane-wise arithmetic, windows, masks and tables."""
+"""Defines vectors, which are immutable 64-byte values, and the operations that work on their lanes."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -22,7 +22,11 @@ _LOOKUP_BITS = {1: (5, 4, 2), 2: (5, 4, 2), 4: (4, 2), 8: (4,)}
 
 
 class Vector:
-    """Anything that can be read as one vector: a computed value, a vector-sized view of an array, a tile's row."""
+    """64 bytes, read as lanes of one element type: 32 lanes of u16, for example.
+
+    A vector may be a computed value, a tile's row, or a view of an array that is one vector long. The operators +, −,
+    *, << and >> work lane by lane, and integers wrap. A plain number stands for a vector full of it.
+    """
 
     __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
 
@@ -70,13 +74,16 @@ class Vector:
     __rmul__ = __mul__
 
     def times(self, other: Operand, *, shift: int) -> "Vector":
-        """self · other >> shift, with the product exact before the shift."""
+        """Computes (self · other) >> shift in each lane. The product is exact, and only the shifted result wraps."""
         if shift:
             self._integers_only("a shift")
         return self._sum(ops.Term(False, self._read(), self._peer(other), integer(shift, "a shift", 0, 31)))
 
     def high(self, other: Operand, *, plus: "Vector | None" = None, subtract: bool = False) -> "Vector":
-        """The rounding high product (self · other + 2¹⁴) >> 15, added to `plus` or subtracted from it, saturating."""
+        """Computes (self · other + 2¹⁴) >> 15 in each 16-bit lane, which is the rounded high part of the product.
+
+        With `plus`, it is added to that vector of i16, or with `subtract` taken from it. The result saturates to i16.
+        """
         self._integers_only("a high product")
         i16 = ElementType.i16
         start = constant(0, i16) if plus is None else plus
@@ -93,7 +100,7 @@ class Vector:
         return self._sum(ops.Term(False, self._read(), None, integer(amount, "a shift", 0, self.dtype.bits - 1)))
 
     def rounded(self, shift: int) -> "Vector":
-        """self / 2^shift to the nearest integer, halves upwards."""
+        """Divides each lane by 2^shift and rounds to the nearest integer. Halves go upwards."""
         self._integers_only("a shift")
         if self.dtype.width == 1:
             raise mistake("8-bit lanes cannot be rounded; round in a widening tile's narrow() instead")
@@ -101,11 +108,11 @@ class Vector:
         return emit(ops.Shift(here(), self.dtype, self._read(), amount, True))
 
     def first(self, count: Index | int) -> "Vector":
-        """The first `count` lanes, and zero in the others."""
+        """Keeps the first `count` lanes, and makes the others zero."""
         return self._mask("first", count)
 
     def last(self, count: Index | int) -> "Vector":
-        """The last `count` lanes, and zero in the others."""
+        """Keeps the last `count` lanes, and makes the others zero."""
         return self._mask("last", count)
 
     def _mask(self, end: Literal["first", "last"], count: Index | int) -> "Vector":
@@ -113,7 +120,7 @@ class Vector:
         return emit(ops.Mask(here(), self.dtype, self._narrow_lanes("masked"), end, lanes))
 
     def broadcast(self, lane: Index | int) -> "Vector":
-        """One lane, copied to all."""
+        """Copies one lane to all the lanes."""
         position = bounded(lane, "the lane number", 0, self.dtype.lanes - 1)
         return emit(ops.Broadcast(here(), self.dtype, self._narrow_lanes("broadcast"), position))
 
@@ -125,7 +132,7 @@ class Vector:
         return emit(ops.Interleave(here(), self.dtype, self._narrow_lanes("interleaved"), ways))
 
     def reinterpret(self, dtype: ElementType) -> "Vector":
-        """The same 64 bytes as another element type."""
+        """Reads the same 64 bytes as another element type, without converting anything."""
         return emit(ops.Reinterpret(here(), element_type(dtype), self._read()))
 
     def _narrow_lanes(self, treated: str) -> ops.Vector:
@@ -200,6 +207,8 @@ class Vector:
 
 
 class Value(Vector):
+    """A vector that an operation has computed."""
+
     def __init__(self, op: ops.Vector) -> None:
         super().__init__(op.dtype)
         self._op = op
@@ -209,7 +218,10 @@ class Value(Vector):
 
 
 class Condition(Value):
-    """1 in the lanes where a comparison holds, and 0 in the others."""
+    """The result of comparing vectors: 1 in the lanes where the comparison holds, and 0 in the others.
+
+    Conditions combine with &, | and ~, and `select` chooses by them.
+    """
 
     def __init__(self, flags: Vector) -> None:
         super().__init__(read(flags))
@@ -225,7 +237,7 @@ class Condition(Value):
 
 
 def select(condition: Vector, if_true: Operand, if_false: Operand) -> Vector:
-    """In each lane, `if_true` where the condition is not zero, and `if_false` where it is."""
+    """Chooses in each lane: `if_true` where the condition is not zero, and `if_false` where it is zero."""
     read(condition)
     flags = condition if isinstance(condition, Condition) else condition != 0
     dtype = next((side.dtype for side in (if_true, if_false) if isinstance(side, Vector)), flags.dtype)
@@ -252,7 +264,10 @@ def emit(op: ops.Vector) -> Vector:
 
 
 def read(value: object, like: ElementType | None = None) -> ops.Vector:
-    """The value as it is now, checked to be a vector of that type. Integers of either signedness will do."""
+    """The IR operation that gives a vector's current value.
+
+    With `like`, the vector must have that type. Integers of the same width and the other signedness are accepted too.
+    """
     if not isinstance(value, Vector):
         advice = "; k.constant makes one of numbers" if isinstance(value, Real | np.ndarray) else ""
         raise mistake(f"expected a vector, not {type(value).__name__}{advice}")
@@ -280,7 +295,7 @@ def element_type(dtype: object) -> ElementType:
 
 
 def check_constant(value: object, dtype: ElementType) -> int:
-    """A number that fits only with the other signedness is taken for its bits."""
+    """Checks that a number fits the type. One that fits only with the other signedness wraps, with a warning."""
     number = integer(value, f"a constant of {dtype}", -(1 << dtype.bits - 1), (1 << dtype.bits) - 1)
     if not dtype.lowest <= number <= dtype.highest:
         wrapped, other = (
@@ -295,7 +310,7 @@ def check_constant(value: object, dtype: ElementType) -> int:
 
 
 def float_constants(values: ArrayLike, dtype: ElementType) -> floats.Bits:
-    """Each is rounded to the type. One that would become infinite or zero by that is surely a mistake."""
+    """Rounds numbers to the type. It is an error if one overflows, and a warning if a single number becomes 0."""
     numbers = np.asarray(values)
     if numbers.dtype.kind not in "biuf":
         raise mistake(f"a constant of {dtype} is a real number, not {values!r:.40}")
@@ -321,7 +336,11 @@ def constant(values: float | Real | Sequence[float], dtype: ElementType) -> Vect
 
 
 def window(vectors: Sequence[Vector], offset: Index | int) -> Vector:
-    """The vector that starts at lane `offset` of the vectors laid end to end. It costs nothing."""
+    """The vector that starts at lane `offset` of the given vectors laid end to end.
+
+    For example, `window([v, w], 1)` is v without its first lane, followed by the first lane of w. It adds no work,
+    since AMX can read an operand from any offset in its registers.
+    """
     if not isinstance(vectors, Sequence) or not vectors or not isinstance(vectors[0], Vector):
         raise mistake("a window slides over a list of vectors")
     dtype = vectors[0].dtype
@@ -334,7 +353,10 @@ def window(vectors: Sequence[Vector], offset: Index | int) -> Vector:
 
 
 def search(bounds: Vector, keys: Vector) -> Vector:
-    """For each key, the position of the last of the ascending `bounds` not above it, packed for `lookup`."""
+    """Finds for each key the position of the last of the ascending `bounds` that is not above it.
+
+    A key below all the bounds gets the last position. The positions are packed as bit fields, ready for `lookup`.
+    """
     table, source = read(bounds), read(keys)
     if table.dtype is not source.dtype or table.dtype.width == 1:
         raise mistake(
@@ -344,7 +366,11 @@ def search(bounds: Vector, keys: Vector) -> Vector:
 
 
 def lookup(table: Vector, positions: Vector, *, bits: int | None = None) -> Vector:
-    """The table's entry at each of the packed positions, as `search` packs them or `bits` wide."""
+    """Reads the table's entry at each of the packed positions, lowest bits first.
+
+    Each position is `bits` wide. The default is the widest that the table's type allows, which is how `search` packs
+    them.
+    """
     entries = read(table)
     allowed = _LOOKUP_BITS[entries.dtype.width]
     bits = allowed[0] if bits is None else integer(bits, "bits", 1, 8)

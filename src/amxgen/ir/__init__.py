@@ -1,1 +1,1 @@
-"""Kernels as typed values, with a reference interpreter and a printer."""
+"""Defines the intermediate representation (IR) of a traced kernel, with an interpreter and a printer for it."""

@@ -1,4 +1,4 @@
-"""Integers that follow loop indices: a constant plus a multiple of each index."""
+"""Represents integers that depend on loop indices, as a constant plus a multiple of each index."""
 
 from collections.abc import Mapping
 from math import gcd

@@ -34,7 +34,7 @@ class Occasion(NamedTuple):
     given: list[Lanes]
 
     def paired(self, result: Lanes) -> tuple[Lanes, Lanes]:
-        """The value and the formula's result in one shape. A smaller result is about the value's first elements."""
+        """Gives the value and the formula's result one shape. A smaller result claims only the first elements."""
         value, claim = self.value, self.claim
         if not result.ndim:
             return value, np.broadcast_to(result, value.shape)
@@ -52,6 +52,8 @@ class Occasion(NamedTuple):
 
 
 class Claiming(Evaluation):
+    """Runs a kernel and calls `check`, which a subclass defines, at each claim."""
+
     def __init__(self, domain: Domain, kernel: Kernel, inputs: Mapping[str, Bytes]) -> None:
         super().__init__(domain, kernel, inputs)
         self._inputs = inputs

@@ -1,7 +1,8 @@
 """Refuses a kernel whose output depends on anything that was read before it was written.
 
-Reading such bytes is fine in itself: a ragged edge reads slack and then masks or drops it. So each byte carries the
-blame for being unspecified, zero if it is not, and only blame that reaches an output is an error.
+Reading such bytes is allowed in itself. For example, the last vector of an array may reach into the slack, whose lanes
+are then masked or dropped. So each byte carries a label: zero if it is defined, and otherwise the number of the read to
+blame. Only a label that reaches an output is an error.
 """
 
 import numpy as np
@@ -38,7 +39,7 @@ def _describe(read: ops.Vector) -> str:
 
 
 class _Blaming(Evaluation):
-    """A read takes the blame for the unspecified bytes that it meets. Work on nothing but clean vectors is skipped."""
+    """Labels unspecified bytes with the read that fetched them. It skips operations whose operands are all defined."""
 
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(Dependence(), kernel, {one.name: np.zeros(one.size, np.int32) for one in kernel.inputs})

@@ -1,4 +1,4 @@
-"""Runs a clean kernel on arrays of numbers, and compares outputs."""
+"""Runs a clean kernel on arrays of numbers, and describes the first wrong element of a set of outputs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ class Run:
 
 
 def interpret(kernel: Kernel, inputs: Mapping[str, Array], *, float_claims: bool = False) -> Run:
-    """Floats come and go as their bits. Claims about them can be checked only roughly, and so only on request."""
+    """Runs the kernel. Floats are passed and returned as their bits.
+
+    Claims about floats can be checked only roughly, so they are checked only if `float_claims` is set.
+    """
     state = _Watching(kernel, {one.name: _content(one, array) for one, array in _paired(kernel, inputs)}, float_claims)
     outputs = {out.name: content.view(out.dtype.numpy).reshape(out.shape) for out, content in state.run().items()}
     return Run(outputs, state.watched, state.false_claim)
@@ -128,7 +131,10 @@ def first_difference(kernel: Kernel, actual: Mapping[str, Array], expected: Mapp
 def first_wrong_element(
     kernel: Kernel, actual: Mapping[str, Array], expected: Mapping[str, Array], *, exactly: bool = False
 ) -> tuple[Source, str] | None:
-    """With `exactly`, a congruent element is wrong too. Floats must have the very same bits."""
+    """The line that stored the first wrong element, and a description of it. Floats must have identical bits.
+
+    With `exactly`, an element that is only congruent to the expected one is wrong too.
+    """
     reference = "the clean kernel" if kernel.is_over_reals else "the specification"
     found = (_wrong(kernel, out, actual[out.name], expected[out.name], reference, exactly) for out in kernel.outputs)
     return next(filter(None, found), None)
@@ -137,7 +143,7 @@ def first_wrong_element(
 def departure_from_specification(
     kernel: Kernel, inputs: Mapping[str, Array], outputs: Mapping[str, Array], *, overflows: bool = False
 ) -> str | None:
-    """Names the first element that is wrong, or of floats further off than rounding is likely to explain.
+    """Names the first element that is wrong. A float is wrong if it is further off than rounding would explain.
 
     With `overflows`, an infinity or a NaN where the specification gives a number is wrong too.
     """

@@ -1,4 +1,4 @@
-"""One traced variant of a kernel: its signature, its operations and its specification."""
+"""Defines `Kernel`, one traced variant of a kernel with its buffers, its operations and its specification."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,11 +21,14 @@ Choice = int | str | bool
 
 @dataclass(frozen=True)
 class Recorded:
-    """AMX instructions over one flat memory, which holds the buffers, zeros for scratch, and last the constants."""
+    """The AMX instructions that a user's function ran, with their addresses moved into one flat memory.
+
+    That memory holds the buffers, then zeros for scratch, and last the constants.
+    """
 
     trace: Trace
     starts: Mapping[str, int]
-    """Of each buffer."""
+    """The address of each buffer."""
     constants: bytes
     size: int
 
@@ -37,7 +40,7 @@ class Specification:
     function: Callable[..., Any]
     at: Source
     original: Recorded | None = None
-    """Of a retuned kernel, which has no body: the code that the function runs."""
+    """For a retuned kernel, which has no body: the user's code, which `function` runs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ class Kernel:
 
     @property
     def is_over_reals(self) -> bool:
-        """Whether its specification knows no rounding, so that only the clean kernel says what each bit should be."""
+        """Whether its specification is in real numbers. The expected bits must then come from the clean kernel."""
         return self.has_floats and not self.specification.original
 
     @property

@@ -1,6 +1,7 @@
-"""What each operation of a kernel means, in any domain.
+"""Defines what each operation of a kernel means, in any of the domains that isa/domain.py describes.
 
-With numbers this is the interpreter, with dependence the check of definedness, and with terms the audit's clean side.
+Run on numbers, this code is the interpreter. Run on labels, it finds reads of unwritten memory. Run on symbolic terms,
+it gives the audit the formulas of the clean kernel.
 """
 
 from collections.abc import Mapping
@@ -62,7 +63,7 @@ class Evaluation:
         return {buffer: self.memory[buffer][: buffer.size] for buffer in self.kernel.outputs}
 
     def tile(self, tile: Tile) -> Bytes:
-        """By row, column and byte."""
+        """The tile's current bytes, with axes of row, column and byte."""
         for products in self._held.pop(tile, {}).values():
             products.add_to(self.domain, self._tiles[tile])
         return self._tiles[tile]

@@ -1,4 +1,4 @@
-"""The operations of a kernel. A `Vector` is an immutable 64-byte value; the others change memory or a tile."""
+"""Defines the operations of the IR. A `Vector` gives an immutable 64-byte value; the others change memory or a tile."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -311,7 +311,7 @@ class ShiftTile(TileWrite):
 
 @dataclass(frozen=True, eq=False)
 class Remark(Op):
-    """For whoever runs or audits the kernel. Generated code leaves it out, with any value that only it needs."""
+    """An operation only for running or auditing the kernel. Generated code omits it, and any value only it needs."""
 
 
 @dataclass(frozen=True, eq=False)

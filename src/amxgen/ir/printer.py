@@ -1,4 +1,4 @@
-"""A kernel as text: one line per operation, with the source line it came from."""
+"""Prints a kernel as text, one line for each operation. A digest of that text shows when generated code is stale."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -11,7 +11,7 @@ from amxgen.ir.storage import Buffer, Tile, View
 
 
 def print_kernel(kernel: Kernel, *, innermost: bool = False) -> str:
-    """With `innermost`, an operation that a library makes is given only the library's line."""
+    """With `innermost`, an operation made inside a library names only the library's line, as older records did."""
     lines = [f"kernel {kernel.name}" + "".join(f" {name}={value}" for name, value in kernel.choices.items())]
     for buffer in kernel.arguments + kernel.scratch:
         bits = f", low {buffer.bits} bits" if buffer.bits < buffer.dtype.bits else ""

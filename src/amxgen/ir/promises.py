@@ -1,4 +1,4 @@
-"""What a kernel may assume of its inputs, and what it promises of a result."""
+"""Describes what a kernel may assume of its inputs, and what it promises of a result."""
 
 from typing import Any, NamedTuple
 

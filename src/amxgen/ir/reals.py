@@ -1,4 +1,4 @@
-"""Floating-point values as people and specifications see them: real numbers, where the rest of amxgen sees bits.
+"""Converts between the bits that amxgen keeps floats as, and the real numbers that users and specifications see.
 
 A kernel rounds and its specification does not, so a run can compare the two only roughly. The audit does so exactly.
 """
@@ -27,7 +27,7 @@ def for_user(array: _Array, dtype: ElementType) -> _Array:
 
 
 def from_user(array: _Array, dtype: ElementType) -> _Array:
-    """Numbers of another type are rounded. Those of the same type keep their bits, as a NaN's payload."""
+    """Converts a user's array to the type. Floats of that same type keep their bits, even the payload of a NaN."""
     if not dtype.is_float:
         return array.astype(dtype.numpy)
     is_same = array.dtype == f"<f{dtype.width}" and dtype is not ElementType.bf16
@@ -35,7 +35,7 @@ def from_user(array: _Array, dtype: ElementType) -> _Array:
 
 
 def far_apart(got: _Array, wanted: _Array, given: Iterable[_Array], coarsest: ElementType) -> NDArray[np.bool_]:
-    """Where more than half of the digits differ, beside the largest number in play. Only finite numbers count."""
+    """Which finite elements differ in more than half of their digits, relative to the largest number involved."""
     scale = max(np.abs(one[np.isfinite(one)]).max(initial=0) for one in (wanted, *given))
     with np.errstate(all="ignore"):
         far: NDArray[np.bool_] = np.abs(got - wanted) > scale * 2 ** (-coarsest.fraction_bits / 2)

@@ -1,4 +1,4 @@
-"""Copying an operation with other operands, tiles or loop indices: what every pass over the IR starts from."""
+"""Copies an operation with other operands, tiles or loop indices. The passes over the IR are built on this."""
 
 from collections.abc import Callable, Mapping
 from typing import TypeVar

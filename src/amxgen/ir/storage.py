@@ -1,4 +1,4 @@
-"""What a kernel's values live in and are made of: element types, buffers and tiles."""
+"""Defines the buffers, views and tiles that hold a kernel's values, and the source lines that they come from."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
     @property
     def lines(self) -> tuple["Source", ...]:
-        """Each by itself, the kernel's first."""
+        """The kernel's line and then the library's, if there is one, as separate places."""
         return (Source(self.path, self.line), self.library) if self.library else (self,)
 
     @property

@@ -1,4 +1,4 @@
-"""The random and extreme inputs that a kernel is tested on, each with the result that it must give."""
+"""Makes the random and extreme inputs that a kernel is tested on, each with the result that it must give."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Trial:
 
 
 def trials(kernel: Kernel) -> Iterator[Trial]:
-    """The same every time, and all legal. The first is random, and so the likeliest to show a mistake."""
+    """The same legal inputs on every call. The first is random, and so the likeliest to show a mistake."""
     random, ranged = np.random.default_rng(0), any(buffer.limits for buffer in kernel.inputs)
     for name in FLOAT_INPUTS if kernel.has_floats else _IN_RANGE if ranged else _ANY_BITS:
         inputs = {}
@@ -60,7 +60,10 @@ def _sparse(kernel: Kernel, share: float) -> dict[str, Array]:
 
 
 def fault_over_reals(kernel: Kernel) -> str | None:
-    """Trials hold floating-point code to its clean kernel. This holds that to its claims and its specification."""
+    """Checks a floating-point clean kernel against its claims and its specification, and says what is wrong.
+
+    The trials cannot show this, since they compare generated code only with the clean kernel.
+    """
     inputs = whole_numbers(kernel)
     run = interpret(kernel, inputs, float_claims=True)
     if run.false_claim:
@@ -73,7 +76,11 @@ def fault_over_reals(kernel: Kernel) -> str | None:
 def float_contents(
     name: str, dtype: ElementType, shape: tuple[int, ...], random: np.random.Generator, *, leading: bool = True
 ) -> Array:
-    """One NaN spoils a whole sum, and so do two tiny factors. So only the `leading` input is subnormal throughout."""
+    """The bits of an array of floats, for one of the FLOAT_INPUTS.
+
+    One NaN hides every other error in its sum, and the product of two subnormals is zero. So special values are rare,
+    and only the `leading` input is subnormal throughout.
+    """
     sign, normal = 1 << dtype.bits - 1, 1 << dtype.fraction_bits
     infinity, quiet, one = sign - normal, floats.default_nan(dtype), int(floats.encoded(1, dtype))
     signs = random.integers(2, size=shape, dtype=dtype.numpy) * dtype.numpy.type(sign)

@@ -1,4 +1,4 @@
-"""AMX's instructions, each form declared once: its fields, its meaning, its generation and its text.
+"""Describes AMX's instructions. Each form is declared once, with its fields, meaning, generation and text.
 
 The facts are Peter Cawley's (github.com/corsix/amx); Apple does not document AMX.
 """

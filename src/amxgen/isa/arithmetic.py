@@ -1,4 +1,4 @@
-"""The arithmetic that mac16, vecint and matint share: how X and Y reach it, and what each operation makes of them."""
+"""Defines the integer arithmetic of mac16, vecint and matint: how X and Y are read, and what is computed from them."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -63,7 +63,7 @@ class Input(NamedTuple):
         return np.concatenate([register(self.file, self.table), own[: self.span]]) if self.index_bits else own
 
     def content(self, domain: Domain, fetched: Bytes) -> Bytes:
-        """From the bytes at `places`, those of its elements. They are zero where a lane is not enabled."""
+        """Turns the bytes fetched from `places` into those of the elements, with zeros in disabled lanes."""
         if not fetched.size:
             fetched = np.zeros(REGISTER_BYTES, fetched.dtype)
         elif self.index_bits:

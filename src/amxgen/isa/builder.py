@@ -1,4 +1,4 @@
-"""Writes a trace with pinned registers, one readable call an instruction.
+"""Writes a trace by hand, with one method call for each instruction and with registers chosen by the caller.
 
 `x`, `y` and `offset` are byte offsets into the rings. Any other field of a form may be given by its name.
 """

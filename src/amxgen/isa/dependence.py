@@ -1,4 +1,7 @@
-"""The domain of dependence: each byte has a label, and a result bears the highest label of all that it is made from."""
+"""Defines the domain that tracks where data came from.
+
+Each byte holds a label in place of a value, and a result gets the highest label of all that it is made from.
+"""
 
 from functools import reduce
 

@@ -1,7 +1,7 @@
-"""The words in which the meaning of every instruction and IR operation is written. A domain supplies them.
+"""Defines `Domain`, the basic operations in which the meaning of every instruction and IR operation is written.
 
-A domain stands for bytes and lanes by the entries of NumPy arrays, and zero is always a 0. So moving data is
-plain indexing, the same in every domain.
+A domain decides what a lane is: a number, a label that tracks dependence, or a symbolic term. Every domain stands for
+bytes and lanes by the entries of NumPy arrays, and for zero by a 0. So moving data is plain indexing in all of them.
 """
 
 from typing import Any, Protocol
@@ -20,7 +20,7 @@ Lanes = NDArray[Any]
 class Domain(Protocol):
     """Integer arithmetic is exact: only `write` wraps. Operands broadcast.
 
-    The words from `fused` on are for floats. They take and give bytes, with those of one element along the last axis.
+    The methods from `fused` on are for floats. They take and give bytes, with those of one element along the last axis.
     """
 
     @property

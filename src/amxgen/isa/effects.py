@@ -1,4 +1,4 @@
-"""What one instruction reads and writes, to the byte and by register, as its meaning has it.
+"""Works out from an instruction's meaning which bytes and registers it reads and writes.
 
 A set of state bytes is an integer with one bit a byte: X from bit 0, Y from bit 512, Z from bit 1024.
 """
@@ -32,7 +32,7 @@ class Effects:
     written_bytes: int
     kind: Kind
     passes: int
-    """Or 64-byte blocks of memory."""
+    """How many times it repeats. For a load or a store, that is how many 64-byte blocks it moves."""
     widths: Widths
     floating: bool
 

@@ -1,4 +1,4 @@
-"""Element types: what a lane holds, and the laws that its arithmetic obeys."""
+"""Defines the element types that a lane can hold, and the laws that the arithmetic of each obeys."""
 
 from enum import Enum
 from functools import cache
@@ -10,7 +10,7 @@ from amxgen.isa.state import REGISTER_BYTES
 
 
 class Laws(NamedTuple):
-    """What a pass may assume. Wrapping integers allow both, and IEEE floats allow neither."""
+    """What an optimisation may assume of a type. Wrapping integers allow both laws, and IEEE floats allow neither."""
 
     sums_reorder: bool
     """The terms of a sum may be added in any order and grouping."""

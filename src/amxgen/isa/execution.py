@@ -23,7 +23,7 @@ _Step = Callable[[int], None]
 
 
 class _Holding(NamedTuple):
-    """How an outer product is held back."""
+    """Describes an outer product whose addition to Z is put off, as products.py explains."""
 
     matrix: Places
     """By row, column and byte."""
@@ -36,7 +36,7 @@ class _Holding(NamedTuple):
 
 
 class Amx:
-    """Changes `memory` in place. Each distinct instruction is turned into steps once."""
+    """An AMX unit that computes in some domain, and changes `memory` in place."""
 
     def __init__(self, domain: Domain, registers: Bytes, memory: Bytes) -> None:
         self.domain, self.memory, self._state = domain, memory, registers.copy()

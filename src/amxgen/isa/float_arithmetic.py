@@ -1,4 +1,4 @@
-"""The arithmetic that fma, fms, vecfp and matfp share: what each operation makes of X, Y and Z."""
+"""Defines the floating-point arithmetic of fma, fms, vecfp and matfp: what each operation makes of X, Y and Z."""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""AMX's floating-point arithmetic on NumPy arrays: IEEE 754 to the nearest even, with subnormals and one NaN.
+"""Does AMX's floating-point arithmetic on NumPy arrays: IEEE 754 to the nearest even, with subnormals and one NaN.
 
 Inside amxgen a float is its bits. Every format fits in float64 exactly, so the arithmetic is done on those.
 """
@@ -95,7 +95,7 @@ def _halves(a: Reals) -> tuple[Reals, Reals]:
 
 
 def _fused_doubles(z: Reals, x: Reals, y: Reals) -> Reals:
-    """Boldo and Melquiond's emulation, on Dekker's exact product. Very large and very small factors take fractions."""
+    """Boldo and Melquiond's emulation, on Dekker's exact product. Extreme operands fall back on exact fractions."""
     product, (x_high, x_low), (y_high, y_low) = x * y, _halves(x), _halves(y)
     product_error = x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low
     total, error = _two_sum(z, product)

@@ -1,4 +1,4 @@
-"""How an instruction form is declared, and the encoder and the matcher that follow from its fields."""
+"""Defines `Form`, which declares one layout of an instruction's operand, and encodes and matches operands by it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace

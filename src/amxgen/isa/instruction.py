@@ -1,4 +1,4 @@
-"""The names that everything else is built from: generations, opcodes and an instruction as it is executed."""
+"""Defines the most basic names: the chip generations, the opcodes, and an instruction as it is executed."""
 
 from enum import IntEnum
 from typing import Literal, NamedTuple

@@ -1,7 +1,8 @@
-"""What an instruction means: for each pass, the bytes that it replaces, and their new value in any domain.
+"""Defines how an instruction's meaning is written down.
 
-A formula is handed the bytes that its pass names and no others, so what an instruction reads and writes follows from
-its meaning, and cannot differ from it.
+An instruction makes one or more passes. Each pass names the bytes that it replaces, the bytes that it reads, and a
+formula from one to the other. The formula is given no other bytes, so the reads and writes that the scheduler sees
+cannot differ from what the instruction does.
 """
 
 from collections.abc import Callable, Sequence

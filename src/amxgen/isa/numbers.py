@@ -1,4 +1,4 @@
-"""The domain of plain numbers, in which kernels and instructions compute their results."""
+"""Defines the domain of plain numbers, in which kernels and instructions compute concrete results."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

@@ -1,4 +1,4 @@
-"""Where results land in Z: which lane of X meets which lane of Y, in which accumulator, and how those are written."""
+"""Works out which lane of X meets which lane of Y, where in Z their result goes, and how listings write that."""
 
 from functools import lru_cache
 from typing import NamedTuple

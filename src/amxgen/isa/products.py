@@ -1,4 +1,7 @@
-"""Outer products that have yet to be added to a matrix. Held back like this, thousands cost one sum an element."""
+"""Collects outer products, so that they can be added to their matrix all at once when it is next needed.
+
+That is much faster than adding each in turn, and gives the audit one sum for each element instead of thousands.
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ _MOST_HELD = 1 << 14  # bounds the memory
 
 
 def may_hold_back(sums: ElementType) -> bool:
-    """Floats may too, since theirs are added in order, and only to the lanes that are enabled."""
+    """Whether such sums can be put off. Floats can, since they are still added in order and only to enabled lanes."""
     return sums.is_float or (sums.laws.sums_reorder and sums.laws.masked_is_zero)
 
 

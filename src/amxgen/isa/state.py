@@ -1,4 +1,4 @@
-"""AMX's state: X, Y and Z laid end to end. A place is the number of one of its bytes."""
+"""Lays out AMX's registers X, Y and Z end to end as one array of bytes. A place is an index into that array."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A sequence of executed instructions, millions long, with its counts, work and cost."""
+"""Defines `Trace`, a sequence of executed instructions that may be millions long, and counts its work and cost."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

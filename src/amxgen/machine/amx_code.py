@@ -1,4 +1,4 @@
-"""Reads AMX code written anywhere: the trace that it executes, and where each instruction came from.
+"""Loads a user's own AMX code as the trace that it executes, with the source line of each instruction.
 
 A project's files are built as for a Mac, and run in Unicorn. Any other file is a text trace.
 """
@@ -81,7 +81,10 @@ def is_text_trace(project: Project) -> bool:
 
 
 def run_call(call: Call, generation: Generation, path: Path) -> AmxCode:
-    """The code's own `call` has whatever else had to be linked, and says whether AMX had to be on."""
+    """Runs the call and records its trace.
+
+    The result's own `call` has any further targets that had to be linked, and says whether AMX had to be on.
+    """
     call = replace(call, arguments=checked_arguments(call.function, call.arguments, path))
     if unknown := [name for name in call.setup if name not in call.function.image.symbols]:
         raise InputError(f"--setup {unknown[0]}: none of the files defines a function of this name")
@@ -139,14 +142,14 @@ def _run(call: Call, generation: Generation, path: Path) -> AmxCode:
 
 
 def _new_tag(fault: CodeFault, ready: Ready) -> int:
-    """The top byte of an address that is good without it, or 0."""
+    """The top byte of the faulting address, if the address is valid without it and the tag is new. Otherwise 0."""
     tag, address = divmod(fault.address or 0, 1 << ADDRESS.width)
     is_good = any(0 <= address - one.address < len(one.data) for one in ready.cpu.regions)
     return tag if is_good and tag not in ready.call.tags else 0
 
 
 def _run_unless_spoilt(ready: Ready) -> tuple[Run, list[str]]:
-    """A constructor that could not finish does no harm to a function that uses no writable global."""
+    """Runs the function. An unfinished constructor is an error only if the function uses a writable global."""
     if not ready.unfinished:
         return ready.run(record=True), []
     touches: list[object] = []
@@ -176,7 +179,10 @@ def _listed(call: Call) -> str:
 
 
 def _needs_more_arguments(call: Call, run: Run, generation: Generation) -> bool:
-    """A count that is left out reads as 0, and the run would pass for that of the real call."""
+    """Whether the trace changes when extra arguments are given, which shows that the user left some out.
+
+    A missing count would otherwise read as 0, and the run would pass for that of the real call.
+    """
     declared, given = declared_parameters(call.function), len(without_floats(call.arguments))
     if declared is not None and given >= len(declared):
         return False

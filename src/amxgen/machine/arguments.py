@@ -1,4 +1,4 @@
-"""The arguments of a user's function: how `--arg` spells them, and where arm64 passes them."""
+"""Parses the `--arg` options for a user's function, checks them against its prototype, and lays them out for arm64."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -45,7 +45,7 @@ Argument = Integer | Float | Buffer | Table
 
 
 def parse_buffer(text: str) -> Buffer:
-    """A role and a type, as `retune` takes them, are passed over."""
+    """Parses NAME:BYTES, with an optional =FILE. A role and a type, which only `retune` uses, are ignored."""
     if not (found := _BUFFER.fullmatch(text)):
         raise InputError(
             "expected a 64-bit integer, a number such as 1.5, or NAME:BYTES for a buffer, such as out:1024"
@@ -148,7 +148,7 @@ def floats_left_out(function: Function, arguments: Sequence[Argument]) -> list[s
 
 
 def checked_arguments(function: Function, arguments: Sequence[Argument], path: Path) -> tuple[Argument, ...]:
-    """With a type for each floating-point number. Those may also be left out, all together."""
+    """Checks the arguments against the prototype, and gives each float its type. The floats may all be left out."""
     declared = declared_parameters(function)
     if declared is not None and function.signature:
         has_surplus = len(arguments) > len(declared) and not function.signature.variadic
@@ -204,7 +204,10 @@ class Passing(NamedTuple):
 
 
 def passing(function: Function, arguments: Sequence[Argument], values: Sequence[int]) -> Passing:
-    """Past the eighth, Apple's convention packs arguments by their own sizes, and ELF's gives each 8 bytes."""
+    """Assigns the arguments to registers and to the stack.
+
+    On the stack, Apple's convention packs arguments by their own sizes, and ELF's gives each 8 bytes.
+    """
     signature, stack = function.signature, b""
     sizes = (kind.size for _, kind in declared_parameters(function) or ())
     float_sizes = (kind.size for _, kind in (signature.parameters if signature else ()) if kind.kind == "float")
@@ -225,7 +228,7 @@ def passing(function: Function, arguments: Sequence[Argument], values: Sequence[
 
 
 def guesses(function: Function, arguments: Sequence[Argument]) -> Iterator[str]:
-    """A warning for each thing about the arguments that nothing states."""
+    """A warning for each thing about the arguments that had to be guessed."""
     integers = [one for one in without_floats(arguments)[REGISTER_ARGUMENTS:] if isinstance(one, Integer)]
     if function.mach_o and not function.signature and len(integers) > 1 and any(not one.width for one in integers):
         yield f"{function.name} has no prototype, so its integers on the stack get 64 bits; write N:i32 for an int"

@@ -1,4 +1,4 @@
-"""One call of a user's function, made as its program would make it: after the constructors, with its arguments."""
+"""Makes one call of a user's function as its program would: first the constructors, then the call itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Call:
     """The top bytes of the core's addresses. Code often stores through a pointer that has AMX's operand bits there."""
 
     def prepare(self, generation: Generation, *, skew: int | None = None) -> "Ready":
-        """With a `skew`, the buffers lie elsewhere, and that many bytes past a multiple of 128."""
+        """Sets up a core for the call. With a `skew`, the buffers move to that many bytes past a multiple of 128."""
         image = self.function.image
         pointed_at = [one for one in walk(self.arguments) if isinstance(one, Buffer | Table)]
         data_bytes = sum(_size(one) + _GAP_BYTES for one in pointed_at) + 2 * _GAP_BYTES
@@ -69,7 +69,7 @@ def _size(argument: Buffer | Table) -> int:
 
 @dataclass
 class Ready:
-    """A core on which only the call itself is still to be made."""
+    """A core that has run the constructors and holds the arguments, so that only the call is still to be made."""
 
     call: Call
     cpu: Cpu

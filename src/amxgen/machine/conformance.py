@@ -1,4 +1,4 @@
-"""Holds both texts of AMX's meaning, the C emulator and the Python forms, to a CSV file of vectors.
+"""Checks both implementations of AMX, the C emulator and the Python forms, against a CSV file of test vectors.
 
 docs/emulator.md describes the file.
 """
@@ -41,7 +41,7 @@ class Mismatch:
     digest: str
     expected: str
     wrong_in: tuple[str, ...]
-    """Which of the two texts differ from it. `digest` is that of the first."""
+    """Which implementations differ from `expected`. `digest` is that of the first."""
 
 
 @dataclass(frozen=True)

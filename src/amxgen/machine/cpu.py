@@ -1,4 +1,4 @@
-"""An AArch64 core with AMX, in Unicorn, which calls a function and records its trace."""
+"""Emulates an AArch64 core with AMX in Unicorn, to call a function and record its trace."""
 
 import mmap
 import sys
@@ -57,7 +57,7 @@ class CodeFault(Fault):
     """A fault in machine code, at `pc`. The message starts with the line that the instruction came from."""
 
     address: int | None = None
-    """That could not be read, written or executed."""
+    """The address that could not be read, written or executed."""
 
     def __init__(self, message: str, pc: int) -> None:
         super().__init__(message, pc)
@@ -83,10 +83,10 @@ def _start_unicorn() -> unicorn.Uc:
 
 
 class Cpu:
-    """`memory` is a live view of the whole address space from `base`; `amx` starts off.
+    """A core with a program loaded, and with AMX off. `memory` is a live view of the address space from `base`.
 
-    Buffers may come to `data_bytes` in all.
-    AMX's accesses are held to the regions to the byte. The core's are held to the page, or with `strict` to the byte.
+    The buffers that are allocated may come to `data_bytes` in all. AMX's accesses are checked against the regions byte
+    by byte. The core's are checked only by page, unless `strict` is set.
     """
 
     base = IMAGE_BASE

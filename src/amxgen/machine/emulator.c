@@ -1,4 +1,4 @@
-/* AMX's instructions: a state, an opcode and an operand in, the next state out.
+/* Emulates AMX's instructions, by computing the next state from a state, an opcode and an operand.
  * The facts are Peter Cawley's (github.com/corsix/amx). Widths and offsets are in bytes. */
 #include "emulator.h"
 

@@ -1,4 +1,4 @@
-/* An emulator of Apple's AMX, M1 to M4. Link emulator.c; it needs nothing but the files beside it, and no libm. */
+/* Declares an emulator of Apple's AMX, M1 to M4. Link emulator.c, which needs only the files beside it, and no libm. */
 #ifndef AMXGEN_EMULATOR_H
 #define AMXGEN_EMULATOR_H
 

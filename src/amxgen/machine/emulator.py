@@ -1,4 +1,4 @@
-"""The C emulator, from Python."""
+"""Runs traces on the C emulator from Python."""
 
 import ctypes
 from functools import cache

@@ -1,4 +1,4 @@
-"""A floating-point number that is passed by value, such as a BLAS routine's alpha, and the bits that C gives it."""
+"""Parses a floating-point argument that is passed by value, such as BLAS's alpha, to the bits that C gives it."""
 
 import math
 import re
@@ -56,7 +56,7 @@ def float_pointed_at(kind: CType) -> ElementType | None:
 
 
 def float_type(kind: CType) -> ElementType | None:
-    """Of a floating-point parameter or result. None for the long double of Linux."""
+    """The type of a floating-point parameter or result, or None for the long double of Linux."""
     if kind.size == 2:
         return ElementType.bf16 if "__bf16" in kind.before else ElementType.f16
     return {4: ElementType.f32, 8: ElementType.f64}.get(kind.size)

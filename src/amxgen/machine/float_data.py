@@ -1,4 +1,4 @@
-"""Test data for memory and registers that may be read as floats of any type.
+"""Makes test data for memory and registers that may be read as floats of any type.
 
 Random bits would be a poor test: half of their products overflow or vanish, and every long sum ends as a NaN.
 """

@@ -1,4 +1,4 @@
-/* The four functions that a C compiler may call by itself, for code that runs in Unicorn without a C library. */
+/* Defines the four functions that a C compiler may call by itself, for code that runs without a C library. */
 #include <stddef.h>
 
 #define REPLACEABLE __attribute__((weak))

@@ -1,5 +1,5 @@
-/* Unicorn's hooks, in C for speed: they execute AMX words on the emulator, and watch the core.
- * hooks.py mirrors the structures here and words the findings. */
+/* Defines Unicorn's hooks, which execute AMX instructions on the emulator and watch the core. They are in C for speed.
+ * hooks.py mirrors the structures here, and cpu.py turns the findings into messages. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-"""The Python side of hooks.c, which makes a Unicorn engine run AMX words."""
+"""Attaches the hooks of hooks.c to a Unicorn engine, so that it can run AMX instructions."""
 
 import ctypes
 from ctypes import c_uint64, c_void_p

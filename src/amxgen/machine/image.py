@@ -1,4 +1,4 @@
-"""Linked AArch64 code: its segments, its symbols and, from an ELF file, the source line of each instruction."""
+"""Holds linked AArch64 code: its segments, its symbols and, from an ELF file, the source line of each instruction."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence, Set

@@ -1,4 +1,4 @@
-/* Unicorn's hooks that write down everything a call does: each instruction, and each access that it makes.
+/* Defines Unicorn's hooks that write down each instruction of a call, and each access that it makes to memory.
  * journal.py mirrors the structures here. */
 #include <stdint.h>
 #include <string.h>

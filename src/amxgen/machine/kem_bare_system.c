@@ -1,4 +1,4 @@
-/* kem_c's system.h with no system beneath it: the caller supplies the chip, the arena and the random bytes. */
+/* Implements kem_c's system.h without an operating system. The caller supplies the chip, arena and randomness. */
 #include "system.h"
 
 static struct chip chip;

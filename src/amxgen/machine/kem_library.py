@@ -1,4 +1,4 @@
-"""The parameter sets of kem_c/, and its build for the emulator with a folder of generated kernels."""
+"""Lists the parameter sets of kem_c/, and builds that library for the emulator with a folder of generated kernels."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ ROOT = Path(amxgen.__file__).parent / "kem_c"
 PORTABLE = "portable"
 SOCS = ("m1", "m2", "m3", "m4")
 PATHS = ("m1", "m3", PORTABLE)
-"""Those whose code is shipped."""
+"""The paths whose code is shipped. A path is the set of kernels that the library computes with."""
 BARE_SYSTEM = Path(__file__).with_name("kem_bare_system.c")
 """Stands in for src/system.c where there is no operating system."""
 INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
@@ -80,7 +80,7 @@ def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]
 
 
 def kernels_for(soc: str, folder: Path) -> str:
-    """Whose kernels the library runs on that chip. An M2 or M4 without its own takes the newest valid ones."""
+    """The SoC whose kernels the library runs on that chip. An M2 or M4 without its own takes the newest valid ones."""
     if soc in PATHS or all((folder / soc / f"{name}.h").is_file() for name in kernels_in(folder, soc)):
         return soc
     headers = (folder / "m3" / f"{name}.h" for name in kernels_in(folder, "m3"))
@@ -94,7 +94,10 @@ def kernel_flags(folder: Path, socs: Sequence[str]) -> list[str]:
 
 
 def header_flags(folder: Path, socs: Sequence[str]) -> list[str]:
-    """Find a kernel's header as `soc/name.h`. The digest of them all is for the cache, which looks in no subfolder."""
+    """Flags that find a kernel's header as `soc/name.h`.
+
+    They include a digest of all the headers, since the cache's key would not otherwise cover those subfolders.
+    """
     headers = b"".join(path.read_bytes() for soc in socs for path in sorted((folder / soc).glob("*.h")))
     return [f"-I{folder.absolute()}", f"-DAMXGEN_HEADERS=x{hashlib.sha256(headers).hexdigest()}"] if socs else []
 

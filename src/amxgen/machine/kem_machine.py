@@ -1,4 +1,4 @@
-"""kem_c as AArch64 machine code with the `.S` kernels, running whole operations in Unicorn."""
+"""Builds kem_c as AArch64 machine code with the `.S` kernels, and runs whole operations in Unicorn."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,7 +44,7 @@ def build(
 
 
 class Machine:
-    """A Mac in miniature, on which the library finds its own path."""
+    """An emulated core that reports itself as the Mac of that path, so that the library chooses the path by itself."""
 
     def __init__(self, image: Image, scheme: Scheme, path: str) -> None:
         self.cpu = cpu = Cpu(image, Generation.M1 if path == PORTABLE else Generation.parse(path))

@@ -88,7 +88,7 @@ _SHAPES = {
 
 
 class _Gathered:
-    """The rules that hold for both formats. Sections go by their numbers in the file."""
+    """Collects an object's contents, and applies the rules that hold for both formats. Sections go by number."""
 
     def __init__(self) -> None:
         self.is_code: dict[int, bool] = {}
@@ -171,7 +171,7 @@ _MACH_O_USES = {2: Use.BRANCH, 3: Use.PAGE, 4: Use.PAGE_OFFSET}
 
 
 def read_mach_o(content: bytes, *, compiled: bool) -> KernelObject:
-    """A compiler may invite the linker to split and rewrite its code, since it knows that to be safe."""
+    """With `compiled`, the object may let the linker split and rewrite its code, which a compiler knows to be safe."""
     commands, gathered = dict(mach_o_commands(content)), _Gathered()
     splits = struct.unpack_from("<I", content, 24)[0] & _SPLIT_AT_SYMBOLS
     if not compiled and (splits or _OPTIMISATION_HINTS in commands):

@@ -1,4 +1,4 @@
-"""Which registers an A64 instruction reads and writes, and where a load or a store puts each byte.
+"""Works out which registers an A64 instruction reads and writes, and where a load or a store puts each byte.
 
 Registers are numbered x0 to x30, sp, v0 to v31, and then the flags. A register that is written in part is also read.
 """
@@ -16,18 +16,18 @@ Routes = Mapping[int, tuple[tuple[int, int] | None, ...]]
 
 class Use(NamedTuple):
     reads: tuple[int, ...] = ()
-    """For their values."""
+    """The registers that it reads as data."""
     writes: tuple[int, ...] = ()
     steers: tuple[int, ...] = ()
-    """Those that decide a branch or an address."""
+    """The registers that decide a branch or an address."""
     size: int = 0
     """How many bytes it loads or stores."""
     routes: Routes | None = None
-    """Of a load or a store that only moves bytes."""
+    """Where each byte goes, if it is a load or a store that only moves bytes."""
     advance: int | None = 0
     """What a load or a store adds to its base register. None if that is another register."""
     known: bool = True
-    """If not, such as for an atomic, it must not meet data."""
+    """False if it is not fully decoded, as an atomic is not. It must then never touch a buffer's data."""
 
 
 def is_amx(word: int) -> bool:

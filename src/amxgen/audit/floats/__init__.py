@@ -1,1 +1,1 @@
-"""Floating-point terms: their values, their equality bit for bit, and how often they are rounded."""
+"""Evaluates floating-point terms, proves them equal bit for bit, and counts how often they are rounded."""

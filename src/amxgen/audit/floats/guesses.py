@@ -1,4 +1,4 @@
-"""Inputs that are likely to tell two floating-point computations apart. Random bits are not: they overflow at once."""
+"""Makes inputs that are likely to tell two floating-point computations apart. Random bits would just overflow."""
 
 from collections.abc import Iterator
 
@@ -66,7 +66,7 @@ def _of_any_size(dtype: ElementType, shape: tuple[int, int], random: np.random.G
 
 
 def _zeros(dtype: ElementType, shape: tuple[int, int], random: np.random.Generator) -> Bits:
-    """The sign of a sum of zeros shows only if every product is −0, so in some trials a stretch has one sign."""
+    """Signed zeros. A sum of zeros is −0 only if every product is, so some trials give a whole stretch one sign."""
     places = np.arange(shape[0])[:, None]
     negative = (places < random.integers(shape[0] + 1, size=shape[1])) ^ (random.random(shape[1]) < 0.5)
     negative[:, :4] = (places < shape[0] // 2) * [1, 1, 0, 0] | (places >= shape[0] // 2) * [1, 0, 1, 0]

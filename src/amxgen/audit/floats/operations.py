@@ -1,4 +1,4 @@
-"""The floating-point operations that a term may be the result of, and what they give on numbers."""
+"""Defines the floating-point operations that a term may be the result of, and evaluates them on numbers."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -13,7 +13,7 @@ _Integers = NDArray[np.int64]
 
 
 class Word(Enum):
-    """Each with its operands."""
+    """The kinds of operation. Each comment lists the operands."""
 
     FUSED = auto()  # z and two lines of factors, whose products are added to it one by one
     CONVERT = auto()  # x
@@ -25,7 +25,10 @@ class Word(Enum):
 
 
 class Lines(NamedTuple):
-    """One operand of a batch: result n takes row `which[n]` of the table. So a product of matrices costs its sides."""
+    """One operand of a batch of results. Result n takes row `which[n]` of the table.
+
+    Results share rows, so a product of matrices takes only as much memory as its two factors.
+    """
 
     table: _Integers
     which: _Integers

@@ -1,4 +1,7 @@
-"""Works through the floating-point terms of a graph, giving each a number that says what it is."""
+"""Walks the floating-point terms of a graph, and gives each a number whose meaning a subclass decides.
+
+In names.py the number is a name for the term's structure. In reals/kernel_values.py it is the term's real value.
+"""
 
 from collections.abc import Iterator
 
@@ -33,7 +36,7 @@ class Memo:
 
 
 class SharedLines(dict[bytes, bytes]):
-    """Gives the first copy of each line of factors. A product of matrices has only as many as its sides."""
+    """Keeps one copy of each row of factors. A product of matrices has only as many as its rows and columns."""
 
     _size = 0
 
@@ -46,7 +49,7 @@ class SharedLines(dict[bytes, bytes]):
 
 
 class Reading:
-    """A sum is read whole, from its start, however it was cut into runs. Subclasses say what the numbers are."""
+    """Numbers the terms. A sum is always read whole from its start, however the code cut it into runs."""
 
     def __init__(self, graph: PlacedGraph) -> None:
         self.graph = graph
@@ -54,11 +57,11 @@ class Reading:
         self._prepared, self._preparing, self._products = 0, False, 0
 
     def leaves(self, terms: Terms, dtype: ElementType) -> Numbers | list[int]:
-        """Of terms that no operation made as floats of this type."""
+        """The numbers of terms that no operation made as floats of this type, such as inputs and constants."""
         raise NotImplementedError
 
     def sums(self, dtype: ElementType, starts: Numbers, downs: Numbers, acrosses: Numbers) -> Numbers | list[int]:
-        """Each start has a row of each kind of factor."""
+        """The numbers of sums. Sum n is `starts[n]` plus the products of row n of `downs` and of `acrosses`."""
         raise NotImplementedError
 
     def applied(self, word: Word, source: ElementType, result: ElementType, *operands: Numbers) -> Numbers | list[int]:

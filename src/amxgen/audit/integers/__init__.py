@@ -1,1 +1,1 @@
-"""Proofs over the integers, by intervals and congruences."""
+"""Proves results over the integers, by intervals and congruences."""

@@ -1,4 +1,4 @@
-"""Products, quotients and remainders of forms. A remainder that an interval settles, such as a wrap, makes no atom."""
+"""Multiplies and divides forms. Where an interval shows that a value cannot wrap, its remainder needs no new atom."""
 
 from collections.abc import Iterator, Sequence
 from math import gcd, inf, lcm

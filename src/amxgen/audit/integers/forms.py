@@ -1,6 +1,7 @@
-"""Forms: sums of atoms with integer coefficients, each with an interval that holds for every legal input.
+"""Defines forms, which are sums of atoms with integer coefficients.
 
-Nothing here wraps or rounds. An operation that is no sum makes an atom, which stands for its result.
+An atom is a variable, or stands for the result of an operation that is not a sum, such as a quotient. Each form has an
+interval that holds for every legal input. Nothing here wraps or rounds.
 """
 
 from collections.abc import Iterable, Mapping

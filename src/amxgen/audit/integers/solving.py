@@ -1,7 +1,8 @@
 """Asks Z3 whether a form stays within limits, where the interval arguments fall short.
 
-The question holds only the newest atoms under the form, and the others as unknowns within their intervals. So a proof
-of it is a proof, but a counterexample means nothing. Lanes that do the same work ask the same question, once.
+The question spells out only the newest atoms under the form, and treats the others as unknowns within their intervals.
+That allows more values than can occur, so a proof is sound but a counterexample means nothing. Lanes that do the same
+work share one question.
 """
 
 from typing import Any, NamedTuple

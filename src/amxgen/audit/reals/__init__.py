@@ -1,1 +1,1 @@
-"""Floating-point kernels and their specifications over the real numbers, where nothing is rounded."""
+"""Compares floating-point kernels with their specifications over the real numbers, where nothing is rounded."""

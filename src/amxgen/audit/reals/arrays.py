@@ -1,4 +1,4 @@
-"""An array of forms that NumPy code takes for an array of floats, or of the truth of comparisons between them."""
+"""Defines an array of forms that NumPy code can use like an array of floats, or of comparisons between floats."""
 
 from collections.abc import Callable
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""A specification's constants. One that a kernel cannot hold, such as 0.1, stands for the float that it has."""
+"""Matches a specification's constants with the kernel's. For example, 0.1 stands for the kernel's nearest float."""
 
 import sys
 from fractions import Fraction

@@ -1,4 +1,4 @@
-"""Real numbers as *forms*: sums of atoms with exact rational coefficients. Equal forms have one number.
+"""Represents real numbers as forms, which are sums of atoms with rational coefficients. Equal forms share a number.
 
 A sum of products is one atom, whatever the order of its products, so a product of matrices is compared without being
 multiplied out. Forms that differ here may still be equal, which `expansion` decides.
@@ -62,7 +62,7 @@ def each(function: Callable[..., int], *operands: ArrayLike) -> Forms:
 
 
 class Reals:
-    """Its words on arrays are those of `Graph`, so that NumPy's functions are restated once for both."""
+    """Holds all the forms. Its methods on arrays match those of `Graph`, so that formulas.py serves both."""
 
     def __init__(self) -> None:
         self.atoms: list[Atom] = []

@@ -1,4 +1,4 @@
-"""What a kernel's floats would be if nothing were rounded."""
+"""Works out what a kernel's floats would be if nothing were rounded."""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -1,1 +1,1 @@
-"""The instruction forms. Each is declared once, with its fields, its meaning, the chip that brought it and its text."""
+"""Declares the instruction forms, each with its fields, its meaning, its text and the chip that introduced it."""

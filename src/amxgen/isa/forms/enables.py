@@ -1,4 +1,4 @@
-"""The fields that several instructions share, lane enables and requantisation, with their meaning and text."""
+"""Defines the fields that several instructions share: lane enables, and requantisation (shift, round, saturate)."""
 
 from enum import IntEnum
 

@@ -1,4 +1,4 @@
-"""The forms that move data between X and Y, and out of Z by row or column (opcodes 8 and 9)."""
+"""Declares the forms that move data between X and Y, and out of Z by row or column (opcodes 8 and 9)."""
 
 from dataclasses import replace
 from functools import partial

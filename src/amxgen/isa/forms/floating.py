@@ -1,4 +1,4 @@
-"""The forms of vecfp and matfp (opcodes 19 and 21): general floating-point arithmetic, lane by lane or on all pairs."""
+"""Declares vecfp and matfp (opcodes 19 and 21), which do floating-point arithmetic by lane or on all pairs."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""The forms of fma and fms (opcodes 10..13, 15 and 16): z ± x·y in floating point, on all pairs or lane by lane."""
+"""Declares fma and fms (opcodes 10..13, 15 and 16), which compute z ± x·y on floats, by lane or on all pairs."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""What vecint, matint, vecfp and matfp share: their fields, and how those prepare X and Y for each pass."""
+"""Defines the fields that vecint, matint, vecfp and matfp share, and how those prepare X and Y for each pass."""
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
@@ -84,6 +84,6 @@ def m4_offsets(types: Callable[[Values], Types], v: Values) -> dict[str, int]:
 
 
 def nothing(opcode: Opcode) -> Form:
-    """What is left of an opcode's operands once its other forms have been tried."""
+    """The form of the operands that match none of the opcode's other forms. Such an instruction does nothing."""
     name, meaning = opcode.name.lower(), Meaning(Kind.NOTHING, [Pass(NOWHERE)])
     return Form(f"{name}_nothing", opcode, {"bits": Field(0, 64)}, {}, lambda _: meaning, lambda _: f"{name} (nothing)")

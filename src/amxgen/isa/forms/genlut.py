@@ -1,4 +1,4 @@
-"""The forms of genlut (opcode 22): search a table for each lane, or look packed indices up in one."""
+"""Declares genlut (opcode 22), which searches a table for each lane, or looks packed indices up in one."""
 
 from dataclasses import replace
 from functools import partial

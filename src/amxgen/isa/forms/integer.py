@@ -1,4 +1,4 @@
-"""The forms of vecint and matint (opcodes 18 and 20): general integer arithmetic, lane by lane or on all pairs."""
+"""Declares vecint and matint (opcodes 18 and 20), which do integer arithmetic by lane or on all pairs."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""The forms of mac16 (opcode 14): signed 16-bit multiply-accumulate, as an outer product or lane by lane."""
+"""Declares mac16 (opcode 14), a signed 16-bit multiply-accumulate that works as an outer product or lane by lane."""
 
 from amxgen.isa.arithmetic import Accumulation, Input, Operation
 from amxgen.isa.elements import integer_type
@@ -21,7 +21,7 @@ OPERANDS = {
     "x_enable_mode": Field(46, 2),
     "vector": Field(63),
 }
-"""These fields are also those of fma and fms, as are the next."""
+"""fma and fms have these fields too, and those of Y_ENABLE."""
 Y_ENABLE = {"y_enable": Field(32, 5), "y_enable_mode": Field(37, 2)}
 _COMMON = OPERANDS | {"shift": Field(55, 5), "y_bytes": Field(60), "x_bytes": Field(61)}
 

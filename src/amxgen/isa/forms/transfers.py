@@ -1,4 +1,4 @@
-"""The forms of set, clr, loads and stores (opcodes 17 and 0..7)."""
+"""Declares set and clr, which turn AMX on and off (opcode 17), and the loads and stores (opcodes 0..7)."""
 
 import numpy as np
 

@@ -1,1 +1,1 @@
-"""What the files of a generated kernel promise to whoever builds and calls them. Both checks hold them to it."""
+"""Checks what a generated kernel's files promise to whoever builds and calls them, for the self-test and the audit."""

@@ -1,4 +1,4 @@
-"""A caller that gives a kernel nothing but the calling convention, and holds it to all of it."""
+"""Calls a kernel in Unicorn, giving it only what the calling convention promises, and checks that it keeps to it."""
 
 from collections.abc import Mapping
 

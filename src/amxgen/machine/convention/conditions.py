@@ -96,7 +96,7 @@ class Source:
         return None
 
     def _foreign_name(self, code: str, pasting: set[str]) -> str | None:
-        """Pasting could spell any macro's name, so whatever is pasted must end in an entry point's."""
+        """Objects to a name that may vary between builds. Token pasting may only make an entry point's name."""
         call = rf"(?:{'|'.join(sorted(pasting)) or '(?!)'})\((?:\w+,)?"
         if (definition := _DEFINITION.fullmatch(code)) and definition[1] in pasting:
             last, body = definition[2].split(",")[-1].strip(), _tight(definition[3])
@@ -120,7 +120,10 @@ def assembler_refusal(path: Path, preprocessed: str) -> str | None:
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Those that are not blank, by the number of the line that each starts on. A NUL stands for a line end removed."""
+    """The lines that are not blank, without comments, each with the number of the line that it starts on.
+
+    While they are joined, a NUL stands for each line end that was removed.
+    """
 
     def spliced(found: re.Match[str]) -> str:
         return re.sub(_SPLICE, "", found[0]) + "\0" * found[0].count("\n")

@@ -1,4 +1,4 @@
-"""The ways in which a user may build a kernel's files, and which of them give different code."""
+"""Lists the ways in which a user may build a kernel's files, and finds which of them give different code."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The comments in a header that tell a C caller each buffer's range, modulus and bound. No compiler checks them."""
+"""Checks the comments in a header that tell a C caller each buffer's range and modulus, which no compiler checks."""
 
 import re
 from pathlib import Path

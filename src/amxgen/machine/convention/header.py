@@ -1,4 +1,4 @@
-"""What a kernel's header promises its callers, as a compiler reads it: in C and C++, and in every configuration."""
+"""Reads a kernel's scratch size and valid chips from its header, by compiling it in every configuration."""
 
 import struct
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ AMXGEN_LINKAGE void {symbol}_raw({parameters});
 
 @dataclass(frozen=True)
 class Promises:
-    """Where configurations differ, these are the least that a caller allocates, and every chip that it may use."""
+    """What the header promises. If configurations differ, this is the least scratch and every chip that any names."""
 
     scratch_bytes: int
     generations: tuple[Generation, ...]

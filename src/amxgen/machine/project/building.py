@@ -76,7 +76,7 @@ class Function:
         return self.image.signature(self.symbol)
 
     def moved(self) -> "Function":
-        """The same at other addresses, as on another run of the program."""
+        """The same function linked at other addresses, as on another run of the program."""
         return Function(self._parts, self.symbol, free_pages=3)
 
     def supplying(self, missing: str) -> "Function | None":

@@ -1,4 +1,4 @@
-"""A user's linked program, which can say what lies at any of its addresses."""
+"""Holds a user's linked program, and says which function, variable or line lies at any of its addresses."""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""The one form in which the linker sees an object file, whether it was Mach-O or ELF."""
+"""Defines the one form in which the linker sees an object file, whether it was Mach-O or ELF."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -46,9 +46,9 @@ class Field(Enum):
 class Form(NamedTuple):
     field: Field
     relative: bool = False
-    """To the place that is written."""
+    """Whether the address is relative to the place that is written."""
     indirect: bool = False
-    """It means the slot of the global offset table that holds the address."""
+    """Whether it refers to the slot of the global offset table that holds the address."""
     size: int = 4
 
 

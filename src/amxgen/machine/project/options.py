@@ -1,4 +1,4 @@
-"""Picks, from a recorded compiler command, the options that bear on what the source means. It is never run."""
+"""Picks the options that affect a source's meaning from a recorded compiler command, which is never run itself."""
 
 import re
 import shlex

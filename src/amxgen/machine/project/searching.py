@@ -29,7 +29,10 @@ class Search:
     def definers(
         self, entries: Sequence[Entry], symbol: str, defines: Callable[[Sequence[ObjectFile]], bool]
     ) -> list[Entry]:
-        """Those that define it. If too many seem to, they are returned untried, as is one that does not build."""
+        """The entries that define the symbol, found by compiling the likely ones.
+
+        If too many seem to define it, they are all returned without compiling. So is a likely one that does not build.
+        """
         broken: list[Entry] = []
         for likely, suspects in self._suspects(entries, symbol):
             if len({entry.source for entry in suspects}) > _MOST_COMPILED:

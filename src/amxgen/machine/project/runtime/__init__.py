@@ -1,4 +1,4 @@
-"""The part of a Mac's C library that computes, as members of an archive that is searched after the user's files."""
+"""Builds a stand-in for the parts of a Mac's C library that need no system. It is linked after the user's files."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace

@@ -1,4 +1,4 @@
-/* Division of 128-bit integers, which the compiler leaves to its library. */
+/* Divides 128-bit integers, which the compiler leaves to its library. */
 #include "runtime.h"
 
 typedef unsigned __int128 wide;

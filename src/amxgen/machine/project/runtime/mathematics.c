@@ -1,7 +1,7 @@
-/* The functions of math.h that activations call. They are close to a Mac's, but need not round as those do. */
+/* Defines the functions of math.h that activations call. They are close to a Mac's, but may round differently. */
 #include "runtime.h"
 
-/* Where the first call returned to. That is enough to time code, and not to keep its bits, so retuning looks here. */
+/* The return address of the first call. Retuning checks it, since code that uses these may give other bits on a Mac. */
 void *amxgen_approximated;
 
 static const double LN_2 = 0.6931471805599453, ROOT_OF_PI = 1.772453850905516;

@@ -1,4 +1,4 @@
-/* C++'s new and delete, by their mangled names. Nothing is thrown: running out of memory aborts. */
+/* Defines C++'s new and delete, by their mangled names. Nothing is thrown: running out of memory aborts. */
 #include "runtime.h"
 
 static void *or_abort(void *block) {

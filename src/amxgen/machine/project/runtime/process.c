@@ -1,4 +1,4 @@
-/* What a process asks of its system, for a process that has one thread and never exits. */
+/* Stands in for what a process asks of its system, assuming that it has one thread and never exits. */
 #include "runtime.h"
 
 int amxgen_errno;

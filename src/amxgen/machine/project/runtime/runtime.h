@@ -1,4 +1,4 @@
-/* What the members of the C runtime share. Their callers may be built for macOS or for Linux. */
+/* Declares what the members of the C runtime share. Their callers may be built for macOS or for Linux. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
