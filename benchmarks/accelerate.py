@@ -1,11 +1,12 @@
 """The table of the floating-point kernels, beside others' measurements of Accelerate. `catalogue.py` prints it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tables import markdown_table
 from targets import FLOATING
 
+from amxgen.models import BUILT_IN
 from amxgen.report.differences import cycles_text, name
 from amxgen.workflows.standings import Standing
 
@@ -26,16 +27,17 @@ LIBRARY = {
 }
 
 
-def accelerate_table(found: Sequence[Standing]) -> str:
-    def row(one: Standing) -> list[str]:
-        figures, ceiling = one.record.figures, FLOATING[one.kernel]
-        beside = ["none found", "-"]
-        if one.soc == "m1" and (library := LIBRARY.get(one.kernel)):
-            beside = [f"{round(library.cycles, -1):,.0f} for {library.routine}", f"{library.cycles / one.cycles:.2f}×"]
-        limit = f"{ceiling:,} ({figures.work / ceiling - 1:+.1%})"
-        return [f"`{one.kernel}`", name(one.soc), f"{figures.work:,}", limit, cycles_text(one.cycles), *beside]
+def accelerate_table(kernels: Mapping[str, Sequence[Standing]]) -> str:
+    """Each kernel has a standing for each built-in SoC, in order."""
 
-    header = ["kernel", "SoC", "work", "ceiling", "our cycles, modelled", "Accelerate's cycles, measured"]
-    header += ["Accelerate measured ÷ ours modelled"]
-    rows = [row(one) for kernel in FLOATING for one in found if one.kernel == kernel]
-    return markdown_table(header, rows, "<<>>>>>")
+    def row(kernel: str) -> list[str]:
+        cycles = {one.soc: one.cycles for one in kernels[kernel]}
+        beside = ["-", "-"]
+        if library := LIBRARY.get(kernel):
+            ratio = library.cycles / cycles["m1"]
+            beside = [f"{round(library.cycles, -1):,.0f} for {library.routine}", f"{ratio:.2f}×"]
+        return [f"`{kernel}`", *map(cycles_text, cycles.values()), *beside]
+
+    header = ["kernel", *(f"{name(soc)} ours, modelled" for soc in BUILT_IN)]
+    header += ["Accelerate on M1, measured", "estimated speed-up on M1"]
+    return markdown_table(header, map(row, FLOATING), "<" + ">" * (len(header) - 1))

@@ -1,22 +1,23 @@
 """The catalogue against the published records, from the schedule records. Run it with `python benchmarks/catalogue.py`.
 
-It prints the tables of docs/results.md. `--write` puts them there, with the README's headline and docs/results.svg.
+It prints the tables of docs/results.md, then each kernel's figures in full and how it stands against `targets.py`.
+`--write` puts the first of those into that page, and also rewrites the README's headline and docs/results.svg.
 """
 
 import argparse
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain, starmap, takewhile
 from pathlib import Path
 from statistics import geometric_mean
 
 from accelerate import accelerate_table
 from neon import neon_table
-from tables import markdown_table
-from targets import SAMPLERS, TARGETS, pessimistic_speedup, shortfalls, strips_of
+from tables import markdown_table, section
+from targets import FLOATING, MODULAR, SAMPLERS, TARGETS, pessimistic_speedup, target_tables
 
-from amxgen.codegen.record import Stage
+from amxgen.codegen.record import LoopProof, Stage
 from amxgen.errors import AmxgenError, InputError
 from amxgen.files import read_text, write_whole
 from amxgen.models import BUILT_IN
@@ -40,6 +41,13 @@ GROUPS = {
     "Frodo's batch of four": r"frodo_sa4_\d+",
     "Frodo's sampler": r"frodo_sample_\d+",
 }
+SHOWCASE = {  # the README's rows: the parameter sets of NIST's level 3
+    "ntru_mul_677": "NTRU's polynomial product",
+    "saber_matvec_3": "Saber's matrix-vector product",
+    "frodo_as_976": "FrodoKEM's A·S + E",
+    "frodo_sa_976": "FrodoKEM's S·A + E",
+    "frodo_sample_976": "FrodoKEM's error sampler",
+}
 
 
 def mean_ratio(ratios: Iterable[float | None]) -> float | None:
@@ -59,6 +67,68 @@ def read_catalogue(directory: Path, runs: Runs) -> list[Standing]:
     if missing := {(kernel, soc) for kernel in names for soc in BUILT_IN} - {(one.kernel, one.soc) for one in found}:
         raise InputError("{}: {} has not been generated for {}".format(directory, *min(missing)))
     return found
+
+
+def _by_kernel(found: Iterable[Standing]) -> dict[str, list[Standing]]:
+    kernels: dict[str, list[Standing]] = {}
+    for one in found:
+        kernels.setdefault(one.kernel, []).append(one)
+    return kernels
+
+
+def _for_each_soc(*headings: str) -> list[str]:
+    return [f"{name(soc)} {heading}" for soc in BUILT_IN for heading in headings]
+
+
+def _published_cell(one: Standing) -> str:
+    return cycles_text(one.published.cycles if one.published else None)
+
+
+def _paper_cell(one: Standing) -> str:
+    return cycles_text(one.paper_cycles) + " *" * bool(one.baseline and one.baseline.origin != AS_PUBLISHED)
+
+
+def _comparison(found: Sequence[Standing]) -> str:
+    """The main kernels beside the published code, and beside any runs of the harness."""
+    main = [one for one in found if one.kernel in MAIN]
+    measured = any(one.measured for one in main)
+
+    def cells(one: Standing) -> list[str]:
+        own = [cycles_text(one.cycles), f"**{ratio_text(one.speedup)}**", *[measured_cell(one)] * measured]
+        return [_published_cell(one), _paper_cell(one), *own]
+
+    headings = ["published, measured", "published, modelled", "ours, modelled", "speed-up"]
+    header = ["kernel", *_for_each_soc(*headings, *["ours, measured"] * measured)]
+    rows = [[f"`{kernel}`", *chain(*map(cells, own))] for kernel, own in _by_kernel(main).items()]
+    stale = ", ".join(f"`{one.kernel}` on {name(one.soc)}" for one in found if one.stale)
+    note = f"\n\nThese kernels' figures come from an earlier model: {stale}." if stale else ""
+    return markdown_table(header, rows, "<" + ">" * (len(header) - 1)) + note
+
+
+def _slower(found: Sequence[Standing]) -> str:
+    speedups = {one: (one.speedup, pessimistic_speedup(one)) for one in found if one.kernel in MAIN}
+    rows = [
+        [f"`{one.kernel}`", name(one.soc), *map(ratio_text, both)]
+        for one, both in speedups.items()
+        if any(ratio and ratio < 1 for ratio in both)
+    ]
+    return markdown_table(["kernel", "SoC", "modelled speed-up", "at the pessimistic end"], rows, "<<>>")
+
+
+def _others(found: Sequence[Standing]) -> str:
+    """The kernels that no other table of the page has, with all the sizes of one in a row."""
+    families: dict[str, list[Standing]] = {}
+    for one in found:
+        if not one.is_baseline and one.kernel not in {*MAIN, *MODULAR, *FLOATING}:
+            families.setdefault(one.kernel.rpartition("_")[0], []).append(one)
+
+    def row(family: str, own: Sequence[Standing]) -> list[str]:
+        sizes = (kernel.rpartition("_")[2] for kernel in _by_kernel(own))
+        cycles = (" / ".join(cycles_text(one.cycles) for one in own if one.soc == soc) for soc in BUILT_IN)
+        return [f"`{family}_N`", " / ".join(sizes), *cycles]
+
+    header = ["kernel", "N", *_for_each_soc("cycles, modelled")]
+    return markdown_table(header, starmap(row, families.items()), "<" * len(header))
 
 
 def _group(found: Sequence[Standing], group: str, soc: str) -> list[Standing]:
@@ -99,10 +169,6 @@ def _ratios(found: Sequence[Standing]) -> dict[str, Callable[[Standing], float |
     }
 
 
-def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> str:
-    return f"### {title}\n\n{markdown_table(header, rows, align)}"
-
-
 def _precise(ratio: float | None) -> str:
     return f"{ratio:.3f}×" if ratio else "-"
 
@@ -114,17 +180,11 @@ def _means(found: Sequence[Standing]) -> str:
         own = _group(found, group, soc)
         measured = mean_ratio(one.published.cycles / one.cycles for one in own if one.published)
         means = (mean_ratio(map(ratio, own)) for ratio in ratios.values())
-        return [group, name(soc), *map(_precise, (*means, measured)), _mean_gap(own)]
+        return [group, name(soc), *map(_precise, (*means, measured))]
 
     rows = [row(group, soc) for group in GROUPS for soc in BUILT_IN]
-    header = ["kernels", "SoC", *ratios, "against the measurement", "gap"]
-    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<" + ">" * (len(ratios) + 2))
-    whole, own = (
-        " and ".join(f"{_mean_gap([one for one in some if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
-        for some in (found, [one for one in found if not one.is_baseline])
-    )
-    gaps = f"Over the catalogue the mean gap is {_mean_gap(found, 2)}: {whole}. Without the baselines it is {own}."
-    return f"{section}\n\n{gaps}"
+    header = ["kernels", "SoC", *ratios, "against the measurement"]
+    return markdown_table(header, rows, "<<" + ">" * (len(ratios) + 1))
 
 
 def _stages(found: Sequence[Standing]) -> str:
@@ -133,32 +193,41 @@ def _stages(found: Sequence[Standing]) -> str:
         return [STAGES[stage], f"{sum(saved):,.0f}", f"{sum(cycles > 0 for cycles in saved)} of {len(found)}"]
 
     header = ["stage", "modelled cycles saved", "schedules that it made faster"]
-    return _section("What each stage saved, over the catalogue", header, [*map(row, _gaining(found))], "<>>")
+    return markdown_table(header, map(row, _gaining(found)), "<>>")
 
 
-def _loops(found: Sequence[Standing]) -> str:
-    """How many inner loops are proved optimal, and then those that are not."""
-    loops = [
+def _loops(found: Sequence[Standing]) -> list[tuple[Standing, int, LoopProof]]:
+    return [
         (one, number, loop)
         for one in found
         if not one.is_baseline and (certificate := certificate_for(one.record))
         for number, loop in enumerate(certificate.loops, 1)
     ]
 
-    def count(label: str, socs: Collection[str]) -> list[object]:
-        optimal = [loop.optimal for one, _, loop in loops if one.soc in socs]
-        return [label, len(optimal), sum(optimal), f"{sum(optimal) / len(optimal):.1%}"]
 
-    counts = [*(count(name(soc), [soc]) for soc in BUILT_IN), count("both", BUILT_IN)]
-    header = ["SoC", "inner loops", "optimal under this model", "share"]
-    section = _section("Inner loops that are proved optimal, without the baselines", header, counts, "<>>>")
-    others = [
+def _optimality(found: Sequence[Standing]) -> str:
+    def row(label: str, socs: Collection[str]) -> list[str]:
+        own = [one for one in found if one.soc in socs and not one.is_baseline]
+        optimal = [loop.optimal for *_, loop in _loops(own)]
+        return [label, _mean_gap(own), f"{sum(optimal)} of {len(optimal)} ({sum(optimal) / len(optimal):.1%})"]
+
+    rows = [*(row(name(soc), [soc]) for soc in BUILT_IN), row("both", BUILT_IN)]
+    return markdown_table(["SoC", "mean gap of a kernel", "inner loops that are optimal under the model"], rows, "<>>")
+
+
+def _loops_with_gaps(found: Sequence[Standing]) -> str:
+    rows = [
         [f"`{one.kernel}`", name(one.soc), number, figure(loop.cycles), figure(loop.bound), f"{loop.gap:.1%}"]
-        for one, number, loop in loops
+        for one, number, loop in _loops(found)
         if not loop.optimal
     ]
     header = ["kernel", "SoC", "loop", "modelled cycles a trip", "proved bound", "gap"]
-    return f"{section}\n\nThese are not:\n\n{markdown_table(header, others, '<<>>>>')}" if others else section
+    return section("Inner loops that are not proved optimal", header, rows, "<<>>>>")
+
+
+def _gaps_with_baselines(found: Sequence[Standing]) -> str:
+    each = " and ".join(f"{_mean_gap([one for one in found if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
+    return f"Over the whole catalogue, baselines included, the mean gap is {_mean_gap(found, 2)}: {each}."
 
 
 def _mean_gap(found: Sequence[Standing], decimals: int = 1) -> str:
@@ -171,12 +240,11 @@ def _cycles(found: Sequence[Standing]) -> str:
 
     def row(one: Standing) -> list[str]:
         figures = one.record.figures
-        paper = cycles_text(one.paper_cycles) + " *" * bool(one.baseline and one.baseline.origin != AS_PUBLISHED)
         return [
             f"`{one.kernel}`",
             name(one.soc),
-            cycles_text(one.published.cycles if one.published else None),
-            paper,
+            _published_cell(one),
+            _paper_cell(one),
             cycles_text(figures.clean_cycles),
             f"**{cycles_text(one.cycles)}**",
             "–".join(map(cycles_text, figures.spread)),
@@ -189,7 +257,7 @@ def _cycles(found: Sequence[Standing]) -> str:
     header = ["kernel", "SoC", "published, measured", "published, modelled", "clean order", "scheduled", "spread"]
     header += ["lower bound", "gap", "code bytes", *["scheduled, measured"] * measured]
     rows = [row(one) for one in found if not one.is_baseline]
-    return _section("Cycles per call, modelled unless marked", header, rows, "<<>>>>>>>>" + "<" * measured)
+    return section("Cycles per call, modelled unless marked", header, rows, "<<>>>>>>>>" + "<" * measured)
 
 
 def _gains(main: Sequence[Standing]) -> str:
@@ -199,68 +267,50 @@ def _gains(main: Sequence[Standing]) -> str:
         for one in main
     ]
     header = ["kernel", "SoC", *ratios, "variant"]
-    return _section("Modelled speed-up, by kernel", header, rows, f"<<{'>' * len(ratios)}<")
+    return section("Modelled speed-up, by kernel", header, rows, f"<<{'>' * len(ratios)}<")
 
 
 def _variant(one: Standing) -> str:
     return choices_text(one.record.choices) or "-"
 
 
-def _costs(main: Sequence[Standing]) -> str:
-    def row(one: Standing) -> list[str]:
-        cost, (ceiling, aim) = one.record.figures.tight_cost, TARGETS[one.kernel]
-        limits = (f"{limit:,} ({cost / limit - 1:+.1%})" if limit else "-" for limit in (ceiling, aim))
-        return [f"`{one.kernel}`", name(one.soc), f"{cost:,}", *limits, f"{one.cycles / cost - 1:+.1%}"]
-
-    header = ["kernel", "SoC", "tight cost", "ceiling", "aim", "modelled cycles against it"]
-    return _section(
-        "Tight cost against its targets", header, [row(one) for one in main if one.kernel in TARGETS], "<<>>>>"
-    )
-
-
-def _strips(found: Sequence[Standing]) -> str:
-    records = {(one.kernel, one.soc): one.record for one in found}
-    rows = [
-        [
-            f"`{one.kernel}`",
-            name(one.soc),
-            own.calls,
-            f"{own.cost:,}",
-            f"{own.whole.figures.tight_cost:,}",
-            f"{own.ratio - 1:+.1%}",
-        ]
-        for one in found
-        if (own := strips_of(one.record, records))
-    ]
-    header = ["strip kernel", "SoC", "calls", "tight cost with the transposition", "of the whole", "difference"]
-    return _section("Products in strips", header, rows, "<<>>>>")
+def page_tables(found: Sequence[Standing]) -> dict[str, str]:
+    """By their markers in docs/results.md."""
+    return {
+        "comparison": _comparison(found),
+        "slower": _slower(found),
+        "means": _means(found),
+        "stages": _stages(found),
+        "neon": neon_table(_by_kernel(found)),
+        "accelerate": accelerate_table(_by_kernel(found)),
+        "others": _others(found),
+        "optimality": _optimality(found),
+    }
 
 
-def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
-    records = {(one.kernel, one.soc): one.record for one in found}
-    for one in found:
-        stale = ["its figures come from an earlier model"] * one.stale
-        missed = dict(shortfalls(one, records)).values()
-        yield from (f"- `{one.kernel}` on {name(one.soc)}: {text}." for text in (*stale, *missed))
-
-
-def tables(found: Sequence[Standing]) -> str:
-    main = [one for one in found if one.kernel in MAIN]
-    missed = "\n".join(_shortfalls(found)) or "None: every kernel meets every criterion on both SoCs."
-    sections = [_means(found), _stages(found), _loops(found), _cycles(found)]
-    sections += [_gains(main), _costs(main), _strips(found)]
-    return "\n\n".join([*sections, f"### Criteria not met\n\n{missed}"])
+def details(found: Sequence[Standing]) -> str:
+    """What is printed, and left out of the page."""
+    gains = _gains([one for one in found if one.kernel in MAIN])
+    parts = [_cycles(found), _gaps_with_baselines(found), gains, _loops_with_gaps(found), target_tables(found)]
+    return "\n\n".join(parts)
 
 
 def headline(found: Sequence[Standing]) -> str:
+    def cells(one: Standing) -> list[str]:
+        return [f"{_paper_cell(one)} → {cycles_text(one.cycles)}", f"**{ratio_text(one.speedup)}**"]
+
     def speedups(group: str) -> str:
         means = {soc: mean_ratio(one.speedup for one in _group(found, group, soc)) for soc in BUILT_IN}
         return " and ".join(f"**{ratio_text(mean)}** on {name(soc)}" for soc, mean in means.items())
 
+    kernels = _by_kernel(found)
+    rows = [[f"`{kernel}`, {job}", *chain(*map(cells, kernels[kernel]))] for kernel, job in SHOWCASE.items()]
+    header = ["kernel", *_for_each_soc("modelled cycles, published → ours", "speed-up")]
     rings, frodo, *_ = GROUPS
     return (
-        "**Modelled, not measured:** against the published hand-written code under the same model, the geometric mean\n"
-        f"speed-up is {speedups(rings)} for NTRU's and Saber's products, and\n{speedups(frodo)} for {frodo}."
+        f"{markdown_table(header, rows, '<' + '>' * (len(header) - 1))}\n\n"
+        f"Over all sizes, the geometric mean of the modelled speed-up is {speedups(rings)} for\n"
+        f"NTRU's and Saber's products. For {frodo} it is {speedups(frodo)}."
     )
 
 
@@ -281,9 +331,7 @@ def documents(found: Sequence[Standing]) -> dict[Path, Callable[[], str]]:
     """What each file should hold."""
     pictured = [one for one in found if any(re.fullmatch(pattern, one.kernel) for pattern in GROUPS.values())]
     return {
-        RESULTS: lambda: _filled(
-            RESULTS, neon=neon_table(found), accelerate=accelerate_table(found), tables=tables(found)
-        ),
+        RESULTS: lambda: _filled(RESULTS, **page_tables(found)),
         README: lambda: _filled(README, headline=headline(found)),
         PICTURE: lambda: chart(pictured) or "",
     }
@@ -301,7 +349,7 @@ def main() -> None:
     found = read_catalogue(arguments.dir, runs)
     for note in dict.fromkeys(note for one in found for note in runs.notes(one.record)):
         print(note, file=sys.stderr)
-    print(f"{headline(found)}\n\n{neon_table(found)}\n\n{accelerate_table(found)}\n\n{tables(found)}")
+    print(headline(found), *page_tables(found).values(), details(found), sep="\n\n")
     if arguments.write:
         write_whole({path: text() for path, text in documents(found).items()})
 

@@ -1,14 +1,27 @@
-"""What each kernel of the catalogue must reach to count as done, and what it falls short of. None of it is a timing."""
+"""What each kernel of the catalogue must reach to count as done, and what it falls short of. None of it is a timing.
+
+`catalogue.py` prints how the kernels stand, and tests/report/test_results.py holds every record to these criteria.
+Two kinds of kernel are known to miss one, and docs/results.md tells the user of both:
+
+- Frodo's S·A on the M3 is slower than the published code at the pessimistic end, where loads take twice as long.
+- Frodo's batch of four is more than 2% slower than its baseline at N = 640. The baseline takes S already transposed,
+  and the transposition alone is 2.4% of its work.
+
+The scheduler also aims at a mean gap of 3% over the catalogue, which the M1 meets and the M3 does not.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from math import ceil
 from typing import NamedTuple
 
+from tables import section
+
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import Record
 from amxgen.models import simulate
+from amxgen.report.differences import name
 from amxgen.workflows.standings import Standing
 
 CODE_BYTES = 24 * 1024
@@ -45,9 +58,9 @@ TARGETS: Mapping[str, Target] = {
     "frodo_sa4_1344": Target(232_000),
 }
 MODULAR: Mapping[str, Target] = {  # of work; nobody has published AMX code for these
-    "sntrup_mul_761": Target(3850, 2750),
+    "sntrup_mul_761": Target(3850, 2750),  # the aim supposes a three-way split, which the exact products lack
     "mldsa_cs_44": Target(1350, 160 * 8),
-    "mldsa_cs_65": Target(2700, 160 * 11),
+    "mldsa_cs_65": Target(2700, 160 * 11),  # far from its aim, since its second tile is half empty
     "mldsa_cs_87": Target(2700, 160 * 15),
     "mldsa_ct0_44": Target(1250, 300 * 4),
     "mldsa_ct0_65": Target(2500, 300 * 6),
@@ -112,10 +125,11 @@ def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) ->
             yield "cost", f"its modelled cycles are {figures.cycles / figures.tight_cost - 1:.1%} above its tight cost"
     if target or kernel in SAMPLERS:
         allowed = FRODO_ABOVE_PAPER if target and kernel.startswith("frodo") else 1
-        if not standing.speedup or not pessimistic_speedup(standing):
+        pessimistic = pessimistic_speedup(standing)
+        if not standing.speedup or not pessimistic:
             yield "baseline", "there is no published algorithm to hold it against"
             return
-        for criterion, speedup in ("paper", standing.speedup), ("pessimistic", pessimistic_speedup(standing)):
+        for criterion, speedup in ("paper", standing.speedup), ("pessimistic", pessimistic):
             if speedup * allowed < 1:
                 where = " at the pessimistic end" * (criterion == "pessimistic")
                 yield criterion, f"its modelled cycles are {1 / speedup - 1:.1%} above the published algorithm's{where}"
@@ -131,3 +145,65 @@ def pessimistic_speedup(standing: Standing) -> float | None:
     model, record = standing.model.pessimistic, standing.record
     own = max(simulate(execute(record.program.code)[0], model), record.figures.core_cycles)
     return simulate(standing.baseline.trace, model) / own
+
+
+def _against(figure: int, limit: int | None) -> str:
+    return f"{limit:,} ({figure / limit - 1:+.1%})" if limit else "-"
+
+
+def _costs(found: Sequence[Standing]) -> str:
+    def row(one: Standing) -> list[str]:
+        cost = one.record.figures.tight_cost
+        limits = (_against(cost, limit) for limit in TARGETS[one.kernel])
+        return [f"`{one.kernel}`", name(one.soc), f"{cost:,}", *limits, f"{one.cycles / cost - 1:+.1%}"]
+
+    header = ["kernel", "SoC", "tight cost", "ceiling", "aim", "modelled cycles against it"]
+    rows = [row(one) for one in found if one.kernel in TARGETS]
+    return section("Tight cost against its targets", header, rows, "<<>>>>")
+
+
+def _work(found: Sequence[Standing]) -> str:
+    targets = {**MODULAR, **{kernel: Target(ceiling) for kernel, ceiling in FLOATING.items()}}
+
+    def row(one: Standing) -> list[str]:
+        work = one.record.figures.work
+        return [
+            f"`{one.kernel}`",
+            name(one.soc),
+            f"{work:,}",
+            *(_against(work, limit) for limit in targets[one.kernel]),
+        ]
+
+    rows = [row(one) for one in found if one.kernel in targets]
+    return section("Work against its targets", ["kernel", "SoC", "work", "ceiling", "aim"], rows, "<<>>>")
+
+
+def _strips(found: Sequence[Standing]) -> str:
+    records = {(one.kernel, one.soc): one.record for one in found}
+    rows = [
+        [
+            f"`{one.kernel}`",
+            name(one.soc),
+            own.calls,
+            f"{own.cost:,}",
+            f"{own.whole.figures.tight_cost:,}",
+            f"{own.ratio - 1:+.1%}",
+        ]
+        for one in found
+        if (own := strips_of(one.record, records))
+    ]
+    header = ["strip kernel", "SoC", "calls", "tight cost with the transposition", "of the whole", "difference"]
+    return section("Products in strips", header, rows, "<<>>>>")
+
+
+def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
+    records = {(one.kernel, one.soc): one.record for one in found}
+    for one in found:
+        stale = ["its figures come from an earlier model"] * one.stale
+        missed = dict(shortfalls(one, records)).values()
+        yield from (f"- `{one.kernel}` on {name(one.soc)}: {text}." for text in (*stale, *missed))
+
+
+def target_tables(found: Sequence[Standing]) -> str:
+    missed = "\n".join(_shortfalls(found)) or "None: every kernel meets every criterion on both SoCs."
+    return "\n\n".join([_costs(found), _work(found), _strips(found), f"### Criteria not met\n\n{missed}"])

@@ -24,7 +24,7 @@ def test_every_target_is_a_kernel_of_the_catalogue():
     assert {*TARGETS, *MODULAR, *FLOATING, *SAMPLERS} <= {one.name for one in api.kernels()}
 
 
-def test_every_kernel_is_done_but_for_the_misses_that_the_docs_explain(found, records):
+def test_every_kernel_is_done_but_for_the_known_misses(found, records):
     missed = {(one.kernel, one.soc, criterion) for one in found for criterion, _ in shortfalls(one, records)}
     explained = {("frodo_sa4_640", "m1", "paper"), *(("frodo_sa4_640", soc, "pessimistic") for soc in ("m1", "m3"))}
     explained |= {(f"frodo_sa_{n}", "m3", "pessimistic") for n in FRODO_SIZES}
@@ -57,9 +57,23 @@ def test_the_docs_match_the_records(found):
     assert stale == [], "run `python benchmarks/catalogue.py --write`"
 
 
-def test_a_results_file_adds_a_measured_column(found, results_file):
+@pytest.mark.parametrize("text", [lambda found: benchmark.page_tables(found)["comparison"], benchmark.details])
+def test_a_results_file_adds_a_measured_column(found, results_file, text):
     first, *others = found
     runs = Runs([results_file(first.record)])
-    assert "12,345 on" not in benchmark.tables(found)
-    tables = benchmark.tables([replace(first, measured=runs.of(first.record)), *others])
-    assert "12,345 on Apple M1" in tables
+    assert "12,345 on" not in text(found)
+    assert "12,345 on Apple M1" in text([replace(first, measured=runs.of(first.record)), *others])
+
+
+def test_the_page_lists_a_kernel_that_is_slower_than_the_published_code(found):
+    first, *others = found
+    figures = first.record.figures.model_copy(update={"cycles": 2 * first.paper_cycles})
+    slow = replace(first, record=first.record.model_copy(update={"figures": figures}))
+    assert f"`{first.kernel}`" not in benchmark.page_tables(found)["slower"]
+    assert f"| `{first.kernel}` | M1 | 0.50× |" in benchmark.page_tables([slow, *others])["slower"]
+
+
+def test_the_page_has_every_kernel_but_the_baselines(found):
+    page = "".join(benchmark.page_tables(found).values())
+    kernels = {one.kernel for one in found if not one.is_baseline}
+    assert [one for one in kernels if f"`{one}`" not in page and f"`{one.rpartition('_')[0]}_N`" not in page] == []
