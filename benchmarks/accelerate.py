@@ -7,7 +7,7 @@ from tables import markdown_table
 from targets import FLOATING
 
 from amxgen.models import BUILT_IN
-from amxgen.report.differences import cycles_text, name
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.standings import Standing
 
 GIGAHERTZ = 2.88  # as for every published rate of an M1

@@ -23,10 +23,10 @@ from amxgen.files import read_text, write_whole
 from amxgen.models import BUILT_IN
 from amxgen.models.device.runs import Runs
 from amxgen.report.certificates import figure
-from amxgen.report.differences import cycles_text, name
 from amxgen.report.generate import STAGES, choices_text
 from amxgen.report.page.chart import chart
 from amxgen.report.standings import ratio_text
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.browse import certificate_for
 from amxgen.workflows.catalogue import catalogue
 from amxgen.workflows.standings import AS_PUBLISHED, Standing, standings

@@ -7,7 +7,7 @@ from tables import markdown_table
 from targets import MODULAR
 
 from amxgen.models import BUILT_IN
-from amxgen.report.differences import cycles_text, name
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.standings import Standing
 
 

@@ -21,7 +21,7 @@ from tables import section
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import Record
 from amxgen.models import simulate
-from amxgen.report.differences import name
+from amxgen.report.words import name
 from amxgen.workflows.standings import Standing
 
 CODE_BYTES = 24 * 1024

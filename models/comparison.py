@@ -1,4 +1,4 @@
-"""One program under its own model, and under those of other chips."""
+"""Times one program under its own model, and under those of other chips."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -37,16 +37,6 @@ class Elsewhere(NamedTuple):
     obstacle: str | None
 
 
-class Lever(NamedTuple):
-    """What a schedule would take if its own model had this one parameter of another."""
-
-    soc: str
-    parameter: str
-    own: int
-    other: int
-    cycles: float
-
-
 def timing_of(trace: Trace, model: Model, formulation: str, core_cycles: float = 0) -> Timing:
     line = timeline(trace, model)
     return Timing(
@@ -69,14 +59,6 @@ def elsewhere(trace: Trace, own: Model, other: Model, core_cycles: float, place:
     misread = _misreading(trace[first], own.generation, other.generation)
     count = f"{np.count_nonzero(~shared):,} of its {len(trace):,} instructions"
     return Elsewhere(other.name, None, f"{count} would differ there, the first from {place(first)}: {misread}")
-
-
-def levers(trace: Trace, own: Model, other: Model, core_cycles: float) -> list[Lever]:
-    return [
-        Lever(other.name, name, own[name], other[name], max(core_cycles, simulate(trace, changed)))
-        for name in own.parameters
-        if (changed := own.with_values(**{name: other[name]})) != own
-    ]
 
 
 def _misreading(instruction: Instruction, own: Generation, other: Generation) -> str:

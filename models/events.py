@@ -79,6 +79,19 @@ class Timeline:
         """Every instruction's issue cycle at once."""
         return self._events["issue"].astype(np.int64)
 
+    @property
+    def entries(self) -> NDArray[np.int64]:
+        return self._events["entry"].astype(np.int64)
+
+    @property
+    def causes(self) -> NDArray[np.int64]:
+        """Each as its place in `Cause`."""
+        return self._events["cause"].astype(np.int64)
+
+    @property
+    def culprits(self) -> NDArray[np.int64]:
+        return (np.arange(len(self)) - self._events["distance"]) % len(self)
+
     @cached_property
     def critical_chain(self) -> tuple[Link, ...]:
         """The loop of instructions, each waiting for the one before, that sets the pace. Its cycles make one call."""

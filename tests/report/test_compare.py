@@ -115,8 +115,8 @@ def test_a_model_file_adds_a_side_and_its_one_difference_is_found(project):
     comparison = api.compare("gram.py", soc="m1", models=["slow.json"])
     m1, other = comparison.sides
     assert other.scheduled.cycles > 1.8 * m1.scheduled.cycles
-    assert [(lever.parameter, lever.cycles) for lever in m1.levers] == [("outer_cycles", m1.elsewhere[0].cycles)]
-    assert "is 4 on M1 and 8 on slow, which by itself costs" in flowing(comparison)
+    assert m1.steps_to["slow"] == [("rate of arithmetic", m1.elsewhere[0].cycles)]
+    assert re.search("Rate of arithmetic: this costs slow .*: 4 on M1, 8 on slow", flowing(comparison))
 
     shutil.rmtree(project / "generated/m1")
     shutil.rmtree(project / "generated/m3")

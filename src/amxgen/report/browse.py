@@ -1,4 +1,4 @@
-"""The catalogue, and one kernel's source, IR, listing, variants or certificate, as text or JSON."""
+"""Formats the output of `list` and `show` as text or JSON."""
 
 import re
 import textwrap
@@ -18,10 +18,10 @@ from amxgen.ir.storage import Source
 from amxgen.models import BY_SOC
 from amxgen.report import certificates
 from amxgen.report.borrowed import borrowed_notes
-from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
+from amxgen.report.words import cycles_text
 from amxgen.workflows.browse import Entry
 
 
@@ -78,7 +78,7 @@ def ir_section(kernel: Kernel, socs: list[str]) -> Section:
 
 
 def certificate_section(record: Record, certificate: Certificate | None) -> Section:
-    """All in comments, so that it can follow a source."""
+    """Every line is a Python comment, so that the section can follow a source file."""
     text = textwrap.indent(_certificate_text(record, certificate), "# ")
     entry = {"view": "certificate", **_subject(record), **_certified(certificate)}
     return Section(f"{_heading(record)}\n{text}", entry)

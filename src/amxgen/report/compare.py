@@ -2,13 +2,16 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from amxgen.models.comparison import Timing
 from amxgen.report import certificates
-from amxgen.report.differences import MIX, cycles_text, differences, name
+from amxgen.report.differences import MIX, differences
 from amxgen.report.document import document
 from amxgen.report.table import table
+from amxgen.report.verdict import causes, spread_text
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.compare import Comparison, Side
 from amxgen.workflows.standings import AS_PUBLISHED
 
@@ -98,10 +101,6 @@ def portability(comparison: Comparison) -> list[str]:
     return [sentence(side, *there) for side in comparison.sides for there in side.elsewhere]
 
 
-def spread_text(side: Side) -> str:
-    return " to ".join(dict.fromkeys(map(cycles_text, side.spread)))
-
-
 def as_text(comparisons: Sequence[Comparison]) -> str:
     return "\n\n\n".join(map(_text, comparisons))
 
@@ -142,6 +141,11 @@ def as_json(comparisons: Sequence[Comparison]) -> str:
             "kernel": one.kernel,
             "socs": {side.soc: _side_entry(side) for side in one.sides},
             "differences": differences(one),
+            "causes": [
+                {"from": first.soc, "to": second.soc, "cause": share.title, "modelled_change": share.change}
+                for first, second in combinations(one.sides, 2)
+                for share in causes(first, second)
+            ],
             "notes": one.notes,
         }
         for one in comparisons

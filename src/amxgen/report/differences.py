@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from amxgen.models import MEANINGS
 from amxgen.report.certificates import verdict
 from amxgen.report.generate import choices_text
+from amxgen.report.verdict import causes
+from amxgen.report.words import cycles_phrase, cycles_text, listed, name
 from amxgen.workflows.compare import Comparison, Side
 
-_NOTICEABLE = 0.002  # of the cycles
 _MOST_NAMED = 3
 
 MIX = {
@@ -29,24 +29,19 @@ def differences(comparison: Comparison) -> list[str]:
     between = (
         sentence
         for one, other in combinations(comparison.sides, 2)
-        for sentence in (_speed(one, other), *_code(one, other), *_chips(one, other))
+        for sentence in (_speed(one, other), *_causes(one, other), *_code(one, other))
     )
-    return [*between, *(sentence for side in comparison.sides for sentence in (_gains(side), _limit(side)))]
+    return [*between, *_each_side(comparison)]
 
 
-def name(soc: str) -> str:
-    """M1 and M3 as they are written. A user's model keeps its name."""
-    return soc.upper() if len(soc) == 2 else soc
+def beyond_the_verdict(comparison: Comparison) -> list[str]:
+    """Without the speed and its causes, which the page shows as a table."""
+    between = (sentence for pair in combinations(comparison.sides, 2) for sentence in _code(*pair))
+    return [*between, *_each_side(comparison)]
 
 
-def cycles_text(cycles: float | None) -> str:
-    if cycles is None:
-        return "-"
-    return f"{cycles:,.0f}" if cycles >= 100 else f"{cycles:.1f}".removesuffix(".0")
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _each_side(comparison: Comparison) -> list[str]:
+    return [sentence for side in comparison.sides for sentence in (_gains(side), _limit(side))]
 
 
 def _against(cycles: float, reference: float) -> str:
@@ -62,6 +57,12 @@ def _speed(one: Side, other: Side) -> str:
     return f"{name(other.soc)} takes {_against(second, first)} {name(one.soc)}: {figures}, as modelled."
 
 
+def _causes(one: Side, other: Side) -> Iterator[str]:
+    for cause in causes(one, other):
+        effect = f"{'saves' if cause.change < 0 else 'costs'} {name(other.soc)} {cycles_phrase(abs(cause.change))}"
+        yield f"{cause.title}: this {effect}. {cause.explanation} {cause.evidence}".rstrip()
+
+
 def _code(one: Side, other: Side) -> Iterator[str]:
     first, second = name(one.soc), name(other.soc)
     if one.record.choices != other.record.choices:
@@ -75,7 +76,7 @@ def _code(one: Side, other: Side) -> Iterator[str]:
         yield "Both run the very same code."
     elif largest:
         parts = [f"{kind} {changes[kind]:+,}" for kind in largest]
-        yield f"Against {first}, {second}'s mix has {_listed(parts)}."
+        yield f"Against {first}, {second}'s mix has {listed(parts)}."
     elif sum(one.forms.values()) == sum(other.forms.values()):
         yield "They execute the same mix of instructions, and differ in order, registers or loops."
     else:
@@ -83,7 +84,7 @@ def _code(one: Side, other: Side) -> Iterator[str]:
         yield f"They do the same operations, packed into {counts}."
     for side, rest in (one, other), (other, one):
         if own := [f"{form} ({count:,}×)" for form, count in side.forms.items() if form not in rest.forms]:
-            yield f"Only {name(side.soc)} uses {_listed(own)}."
+            yield f"Only {name(side.soc)} uses {listed(own)}."
 
 
 def _choice(side: Side, rival: Side) -> str:
@@ -91,29 +92,6 @@ def _choice(side: Side, rival: Side) -> str:
     tried = next((one for one in side.record.search.variants if one.choices == rival.record.choices), None)
     fate = f", where the other's variant was not chosen ({tried.verdict})" if tried else ""
     return f"{name(side.soc)} has {choices_text(own) or 'no more choices to make'}{fate}."
-
-
-def _chips(one: Side, other: Side) -> Iterator[str]:
-    """Splits the difference into the chip's part and the schedule's, and finds the parameters behind the chip's."""
-    first, second, own = name(one.soc), name(other.soc), one.scheduled.cycles
-    moved = next(there.cycles for there in one.elsewhere if there.soc == other.soc)
-    if moved is not None and not moved == own == other.scheduled.cycles:
-        yield (
-            f"The chip alone {_saves(own - moved)}, since {first}'s schedule takes {cycles_text(moved)} on {second}; "
-            f"scheduling for {second} then {_saves(moved - other.scheduled.cycles)}."
-        )
-    levers = [lever for lever in one.levers if lever.soc == other.soc and abs(lever.cycles / own - 1) > _NOTICEABLE]
-    for lever in sorted(levers, key=lambda lever: -abs(lever.cycles - own))[:_MOST_NAMED]:
-        yield (
-            f"{lever.parameter} ({MEANINGS[lever.parameter].text}) is {lever.own} on {first} and {lever.other} on "
-            f"{second}, which by itself {_saves(own - lever.cycles)} in {first}'s schedule."
-        )
-
-
-def _saves(cycles: float) -> str:
-    if not cycles:
-        return "changes nothing"
-    return f"{'saves' if cycles > 0 else 'costs'} {cycles_text(abs(cycles))} cycle{'s' * (abs(cycles) != 1)}"
 
 
 def _gains(side: Side) -> str:
@@ -135,4 +113,4 @@ def _limit(side: Side) -> str:
         for reason, cycles in list(timing.cycles_by_reason.items())[:_MOST_NAMED]
         if cycles / timing.cycles >= 0.0005
     ]
-    return f"{text}. Its critical chain is {_listed(shares)}."
+    return f"{text}. Its critical chain is {listed(shares)}."

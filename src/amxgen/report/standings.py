@@ -6,8 +6,8 @@ from amxgen.codegen.float_timing import assumed_float_notes
 from amxgen.codegen.footprint import record_warnings
 from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.compare import Table
-from amxgen.report.differences import cycles_text, name
 from amxgen.report.document import document
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.standings import Standing
 
 

@@ -20,7 +20,8 @@ from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Kernel
 from amxgen.models import BY_SOC, Model, Published, Spread, borrowed_note, spread
-from amxgen.models.comparison import Elsewhere, Lever, Timing, elsewhere, levers, timing_of
+from amxgen.models.attribution import Step, steps_between
+from amxgen.models.comparison import Elsewhere, Timing, elsewhere, timing_of
 from amxgen.models.device.results import Measured
 from amxgen.models.device.runs import Runs
 from amxgen.models.file import choose_models
@@ -46,7 +47,7 @@ class Side:
     paper_measured: list[Measured]  # the generated `_paper` kernel, in the same runs
     forms: Mapping[str, int]  # executed instructions, by form
     elsewhere: list[Elsewhere]
-    levers: list[Lever]
+    steps_to: Mapping[str, list[Step]]  # from this model to that of each later SoC
     certificate: Certificate | None  # the audit's
     files: Mapping[tuple[str, int], Path]  # the whole path of each of the record's places
 
@@ -178,6 +179,7 @@ def _side(
     clean = Planner(kernel, model).build(Plan()) if kernel else None
     paper = baseline(subject, model, options.directory)
     others = [other for other in options.models if other is not model]
+    later = options.models[options.models.index(model) + 1 :]
     places = [instr.at.short for instr in items(code)]
     low, high = spread(trace, model)
     return Side(
@@ -193,7 +195,7 @@ def _side(
         paper_measured=[run for one in _paper_records(output) for run in options.runs.of(one)],
         forms=trace.forms(model.generation),
         elsewhere=[elsewhere(trace, model, other, core, lambda index: places[positions[index]]) for other in others],
-        levers=[lever for other in others for lever in levers(trace, model, other, core)],
+        steps_to={other.name: steps_between(trace, model, other, core) for other in later},
         certificate=audit_output(audited, output) if audited else None,
         files={(Path(at.path).name, at.line): Path(at.path) for at in (places_in(kernel) if kernel else ())},
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from amxgen.report.differences import cycles_text, name
+from amxgen.report.words import cycles_text, name
 from amxgen.workflows.standings import Standing
 
 _LABELS, _PANEL, _FIGURES, _TOP, _ROW, _GROUP_GAP = 150, 380, 134, 112, 19, 8
@@ -46,8 +46,17 @@ def chart(standings: Sequence[Standing], *, links: bool = False) -> str | None:
         left, colour = _LABELS + _PANEL * number, f"var(--soc{number % 2})"
         parts.append(_text(left, _TOP - 12, name(soc), f'class="strong" font-size="14" style="fill:{colour}"'))
         parts += _figures(left, _TOP - 12, "modelled", "published", "soft")
-        parts += (part for one in shown if one.soc == soc for part in _bar(one, left, rows[one.kernel], colour))
+        for one in (one for one in shown if one.soc == soc):
+            bar = _bar(one, left, rows[one.kernel], colour)
+            parts += _linked(one, bar, left, rows[one.kernel]) if links else bar
     return "\n".join([*parts, "</svg>\n"])
+
+
+def _linked(standing: Standing, bar: Iterator[str], left: int, top: int) -> list[str]:
+    """The whole row takes a click. The keyboard stops only at the kernel's name, which leads to the same place."""
+    kernel = escape(standing.kernel)
+    row = f'<rect x="{left - 4}" y="{top - 2}" width="{_PANEL - 8}" height="{_ROW}" rx="3" class="reach"/>'
+    return [f'<a href="#{kernel}" tabindex="-1" class="bar"><title>Open {kernel}</title>', row, *bar, "</a>"]
 
 
 def _measured_there(standing: Standing) -> list[float]:

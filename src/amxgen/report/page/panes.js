@@ -1,4 +1,4 @@
-// The clean source and the listings as rows that carry their source line. Users' text only ever becomes text nodes.
+// The clean source and the listings, as rows that carry their source line. Each pane is one stop of the Tab key.
 
 const TOKENS = new RegExp([
   /(?<string>"""[^]*?"""|'''[^]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/,
@@ -7,13 +7,6 @@ const TOKENS = new RegExp([
   /\b(?<literal>\d\w*|True|False|None)\b/,
   /\w+|[^\w"'#]+|[^]/,
 ].map((pattern) => pattern.source).join("|"), "g");
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
 
 // For each line of Python, its coloured pieces.
 function highlighted(text) {
@@ -28,15 +21,6 @@ function highlighted(text) {
   return lines;
 }
 
-// The browser lays out only the sheets that are in view, which is most of the time that a long kernel takes to open.
-function inSheets(rows, size = 50) {
-  return Array.from({ length: Math.ceil(rows.length / size) }, (_, n) => {
-    const sheet = element("div", "sheet", ...rows.slice(n * size, (n + 1) * size));
-    sheet.style.setProperty("--rows", sheet.childElementCount);
-    return sheet;
-  });
-}
-
 function executedByLine(side) {
   const totals = new Map();
   for (const { lines, repeats } of side.code) {
@@ -45,59 +29,85 @@ function executedByLine(side) {
   return totals;
 }
 
-function sourceRows(numbers, sources, sides) {
+// A line that is too long wraps beneath its own text, and leaves the figures in the margin clear.
+function paneRow(margin, text, data) {
+  const row = element("div", "row", element("span", "margin", ...margin), element("span", "text", ...text));
+  if (data) Object.assign(Object.assign(row, { tabIndex: -1, role: "button" }).dataset, data);
+  return row;
+}
+
+function sourceRows(numbers, sides) {
   const executed = sides.map(executedByLine);
   const width = count(Math.max(...executed.flatMap((totals) => [...totals.values()]))).length + 1;
-  const files = numbers.map((number) => {
+  if (!numbers.length) return [element("div", "row faint", "The clean source is not shown: see the note above.")];
+  return numbers.map((number) => {
     const rows = highlighted(sources[number].text).map((pieces, n) => {
-      const line = `${number}:${n + 1}`;
+      const line = `${number}:${n + 1}`, place = element("span", "faint", `${String(n + 1).padStart(3)}  `);
       const counts = executed.map((totals, side) =>
         element("span", `count soc${side % 3}`, (totals.has(line) ? count(totals.get(line)) : "").padEnd(width)));
-      const row = element("div", "row", ...counts, element("span", "faint", `${String(n + 1).padStart(3)}  `), ...pieces);
-      if (executed.some((totals) => totals.has(line))) {
-        Object.assign(row, { tabIndex: 0, role: "button" }).dataset.line = line;
-      }
-      return row;
+      return paneRow([...counts, place], pieces, executed.some((totals) => totals.has(line)) && { line });
     });
-    return element("div", "", element("div", "file", sources[number].name), ...inSheets(rows));
+    return element("div", "", element("div", "file", sources[number].name), ...rows);
   });
-  if (!files.length) return element("div", "row faint", "The clean source is not shown: see the note above.");
-  return element("div", "", ...files);
 }
 
 function listingRows(side) {
-  const width = count(side.span).length;
-  let position = 0;
+  const width = Math.max(...side.code.map(({ first }) => count(first).length));
+  let next = 0;
   const row = () => {
-    const instr = side.code[position], mnemonic = element("span", "mnemonic", instr.mnemonic);
-    mnemonic.style.borderColor = `var(--${instr.colour})`;
-    const cycle = element("span", "faint", count(side.firstIssues[position]).padStart(width));
-    const made = element("div", "row", cycle, mnemonic, instr.text.slice(instr.mnemonic.length));
-    made.title = instr.place;
-    Object.assign(made.dataset, { line: instr.line, caller: instr.lines[0], position: position++ });
-    return made;
+    const { mnemonic, colour, first, text, line, lines, position, place } = side.code[next++];
+    const word = element("span", "mnemonic", mnemonic), cycle = element("span", "faint", count(first).padStart(width));
+    word.style.borderColor = `var(--${colour})`;
+    const made = paneRow([cycle], [word, text.slice(mnemonic.length)], { line, caller: lines[0], position });
+    return Object.assign(made, { title: place });
   };
   const rows = (nodes) => nodes.flatMap((node) => {
-    if (typeof node === "number") return inSheets(Array.from({ length: node }, row));
-    const loop = element("details", "", element("summary", "", `loop of ${plural(node.trips, "trip")}`), ...rows(node.body));
-    loop.open = true;
-    return loop;
+    if (typeof node === "number") return Array.from({ length: node }, row);
+    const summary = Object.assign(element("summary", "", `loop of ${plural(node.trips, "trip")}`), { tabIndex: -1 });
+    return Object.assign(element("details", "", summary, ...rows(node.body)), { open: true });
   });
-  return element("div", "", ...rows(side.loops));
+  return rows(side.loops);
 }
 
-// Marks the rows of one source line, and brings the exact or else the first one into view unless it was clicked.
-function markRows(pane, line, exact, clicked) {
-  const picked = [];
+const rowOf = (pane, line) => [...pane.querySelectorAll("[data-line]")].find((row) => row.dataset.line === line);
+
+// What the arrow keys can reach: not the rows of a closed loop.
+function stopsIn(pane) {
+  const hidden = (stop) => (stop.matches("summary") ? stop.parentElement : stop).parentElement.closest("details:not([open])");
+  return [...pane.querySelectorAll("[data-line], summary")].filter((stop) => !hidden(stop));
+}
+
+function makeTabStop(pane, row) {
+  pane.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  row.tabIndex = 0;
+}
+
+// Marks the rows of a source line, the exact instruction, and the rows that `isBlamed`. The pane scrolls to them
+// unless the selection was made in it.
+function markRows(pane, line, exact, isBlamed, origin) {
   for (const row of pane.querySelectorAll("[data-line]")) {
-    if (row.classList.toggle("picked", line !== null && [row.dataset.line, row.dataset.caller].includes(line))) picked.push(row);
-    row.classList.toggle("exact", exact !== null && row.dataset.position === String(exact));
+    row.classList.toggle("picked", Boolean(line) && [row.dataset.line, row.dataset.caller].includes(line));
+    row.classList.toggle("exact", row.dataset.position === String(exact));
+    row.classList.toggle("blamed", isBlamed(row.dataset));
   }
-  if (!pane.contains(clicked)) reveal(pane, pane.querySelector(".exact") ?? picked[0]);
+  if (pane !== origin) reveal(pane, pane.querySelector(".exact") ?? pane.querySelector(".picked"));
 }
 
-function reveal(pane, target) {
-  if (!target) return;
-  for (let loop = target.closest("details"); loop; loop = loop.parentElement.closest("details")) loop.open = true;
-  pane.scrollTop += target.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+function reveal(pane, row) {
+  if (!row) return;
+  for (let loop = row.closest("details"); loop; loop = loop.parentElement.closest("details")) loop.open = true;
+  pane.scrollTop += row.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+  makeTabStop(pane, row);
+}
+
+function focusRow(pane, row) {
+  makeTabStop(pane, row);
+  row.focus({ preventScroll: true });
+  row.scrollIntoView({ block: "nearest" });
+}
+
+function focusLine(pane, line) {
+  reveal(pane, rowOf(pane, line));
+  pane.parentElement.scrollIntoView({ block: "nearest" });
+  focusRow(pane, rowOf(pane, line));
 }

@@ -1,0 +1,33 @@
+// The map between one SoC's cycles and the units of the horizontal axis. Outside a closed fold, a unit is a cycle.
+
+class Axis {
+  // `open` holds the numbers of the open folds, and is the same for every SoC.
+  constructor(side, open) {
+    this.closed = side.folds.filter((fold) => !open.has(fold.number));
+    this.pieces = [];
+    let start = 0, unit = 0;
+    const add = (stop, width, fold) => {
+      if (stop > start) this.pieces.push({ start, stop, unit, slope: width / (stop - start), fold });
+      [start, unit] = [stop, unit + width];
+    };
+    for (const fold of this.closed) {
+      add(fold.start, fold.start - start, null);
+      add(fold.stop, fold.width, fold);
+    }
+    add(side.cycles, side.cycles - start, null);
+    this.length = unit;
+  }
+
+  pieceAt(cycle) { return this.pieces[firstWhere(this.pieces, (piece) => piece.stop > cycle)] ?? this.pieces.at(-1); }
+  foldAt(cycle) { return this.pieceAt(cycle).fold; }
+
+  unit(cycle) {
+    const { start, unit, slope } = this.pieceAt(cycle);
+    return unit + (cycle - start) * slope;
+  }
+
+  cycle(at) {
+    const { start, unit, slope } = this.pieces[Math.max(0, firstWhere(this.pieces, (piece) => piece.unit > at) - 1)];
+    return start + (at - unit) / slope;
+  }
+}
