@@ -18,6 +18,9 @@ add_library(amxkem::amxkem ALIAS amxkem)
 set_target_properties(amxkem PROPERTIES PUBLIC_HEADER "${PROJECT_SOURCE_DIR}/include/amxkem.h"
                                         POSITION_INDEPENDENT_CODE ON)
 target_include_directories(amxkem PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+# The library needs none, but projects that depend on it may rely on getting Threads::Threads with it.
+find_package(Threads REQUIRED)
+target_link_libraries(amxkem PRIVATE Threads::Threads)
 
 if(AMXKEM_AMX)
   include(cmake/kernels.cmake)

@@ -14,7 +14,7 @@ install(CODE "
   amxkem_write_package([[${CMAKE_CURRENT_LIST_DIR}]] [[${package}]]
     LIBDIR [[${CMAKE_INSTALL_LIBDIR}]] INCLUDEDIR [[${CMAKE_INSTALL_INCLUDEDIR}]]
     FILE_NAME [[$<TARGET_FILE_NAME:amxkem>]] LINK_NAME [[$<TARGET_FILE_BASE_NAME:amxkem>]]
-    VERSION [[${PROJECT_VERSION}]] DESCRIPTION [[${PROJECT_DESCRIPTION}]])")
+    THREADS [[${CMAKE_THREAD_LIBS_INIT}]] VERSION [[${PROJECT_VERSION}]] DESCRIPTION [[${PROJECT_DESCRIPTION}]])")
 install(FILES "${package}/amxkem-config.cmake" "${package}/amxkem-config-version.cmake"
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/amxkem")
 install(FILES "${package}/amxkem.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

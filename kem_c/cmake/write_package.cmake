@@ -11,7 +11,7 @@ function(amxkem_installed_folder result destination)
 endfunction()
 
 function(amxkem_write_package templates output)
-  cmake_parse_arguments(PARSE_ARGV 2 AMXKEM "" "LIBDIR;INCLUDEDIR;FILE_NAME;LINK_NAME;VERSION;DESCRIPTION" "")
+  cmake_parse_arguments(PARSE_ARGV 2 AMXKEM "" "LIBDIR;INCLUDEDIR;FILE_NAME;LINK_NAME;THREADS;VERSION;DESCRIPTION" "")
   amxkem_installed_folder(libdir "${AMXKEM_LIBDIR}")
   amxkem_installed_folder(includedir "${AMXKEM_INCLUDEDIR}")
   file(RELATIVE_PATH lib_to_include "${libdir}" "${includedir}")

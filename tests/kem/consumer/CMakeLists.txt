@@ -11,6 +11,9 @@ elseif(FETCH)
 else()
   find_package(amxkem ${WANTED} CONFIG REQUIRED)
   find_package(amxkem CONFIG REQUIRED) # as a second dependency might
+  if(NOT TARGET Threads::Threads)
+    message(FATAL_ERROR "amxkem did not find Threads")
+  endif()
 endif()
 
 add_executable(consumer main.c)
