@@ -90,7 +90,7 @@ class Timeline:
 
     @property
     def culprits(self) -> NDArray[np.int64]:
-        return (np.arange(len(self)) - self._events["distance"]) % len(self)
+        return np.mod(np.arange(len(self)) - self._events["distance"].astype(np.int64), len(self))
 
     @cached_property
     def critical_chain(self) -> tuple[Link, ...]:

@@ -55,7 +55,8 @@ class Reader:
     def painted_lengths(self):
         """For each timeline, how many pixels of its z port are painted."""
         return self.ask("""explorer.timelines.map(({canvas, rows}) => {
-            const y = (rows.find(row => row.name === "z port").top + 2) * devicePixelRatio, left = GUTTER * devicePixelRatio;
+            const row = rows.find(one => one.name === "z port");
+            const [left, y] = [GUTTER, row.top + 2].map(at => at * devicePixelRatio);
             const {data} = canvas.getContext("2d").getImageData(left, y, canvas.width - left, 1);
             return (data.findLastIndex(value => value) >> 2) / devicePixelRatio })""")
 

@@ -74,9 +74,10 @@ def test_text_has_contrast_and_fits_a_narrow_window(own_page, scheme):
     with browser(scheme=scheme) as tab:
         Reader(tab).open(own_page, width=480)
         luminance = tab.evaluate("""Object.fromEntries(
-            ["card", "well", "pick", "ink", "soft", "soc0", "soc1", "good", "bad", "keyword", "string", "literal"].map(name => {
+            "card well pick ink soft soc0 soc1 good bad keyword string literal".split(" ").map(name => {
                 main.style.color = `var(--${name})`;
-                const [r, g, b] = getComputedStyle(main).color.match(/\\d+/g).map(n => ((n / 255 + 0.055) / 1.055) ** 2.4);
+                const channels = getComputedStyle(main).color.match(/\\d+/g);
+                const [r, g, b] = channels.map(n => ((n / 255 + 0.055) / 1.055) ** 2.4);
                 return [name, 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05];
             }))""")
         assert tab.evaluate("document.documentElement.scrollWidth") <= 480

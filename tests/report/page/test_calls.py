@@ -96,7 +96,8 @@ def test_a_long_loop_folds_and_a_short_one_does_not():
 @pytest.mark.parametrize("kernel", ["frodo_sample_640", "frodo_sa4_rows_976", "gemm_f16_128", "mldsa_ct0_65"])
 def test_folds_leave_room_for_their_share_on_every_soc_and_cut_no_stall(kernel):
     calls = shipped(kernel)
-    assert (found := folds_of(calls))
+    found = folds_of(calls)
+    assert found
     for side, call in enumerate(calls):
         parts = [fold.parts[side] for fold in found]
         assert all(

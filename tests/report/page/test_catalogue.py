@@ -25,7 +25,8 @@ def test_names_and_bars_lead_to_views_with_titles_of_their_own(reader, catalogue
 
 
 def test_back_and_forward_return_to_where_one_was(reader, catalogue):
-    state = "[scrollY, explorer.view.from, explorer.view.scale, [...explorer.view.open], document.querySelector('.selection').textContent]"
+    state = """[scrollY, explorer.view.from, explorer.view.scale, [...explorer.view.open],
+        document.querySelector('.selection').textContent]"""
     reader.open(catalogue, height=400)
     reader.scroll_to(link := reader.find("td a", "gemm_f16_128"))
     assert (top := reader.ask("scrollY")) > 0

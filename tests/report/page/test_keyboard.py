@@ -57,9 +57,8 @@ def test_the_toolbar_and_the_panes(reader, own_page):
 
     reader.ask("focusRow(explorer.panes[1], explorer.panes[1].querySelector('summary'))")
     reader.tab.press("Enter", "ArrowDown")
-    assert not reader.ask(
-        "(loop => loop.open || loop.contains(document.activeElement) && !document.activeElement.matches('summary'))(explorer.panes[1].querySelector('details'))"
-    )
+    assert reader.texts(".listing.soc0 details:not([open]) > summary")
+    assert not reader.ask("document.activeElement.matches('details:not([open]) .row')")
     reader.tab_to(".selection .close")
     reader.tab.press("Enter")
     assert reader.ask("document.activeElement.matches('canvas')") and reader.text(".selection") == ""

@@ -48,8 +48,10 @@ def test_a_click_hits_the_bar_that_the_screen_shows_under_the_pointer(reader, ca
         pen.drawImage(await createImageBitmap(new Blob([bytes])), {-2 * left}, {-2 * y});
         const distance = (x, colour) => {{
             const hex = getComputedStyle(main).getPropertyValue(`--${{colour}}`).trim().slice(1).match(/../g);
-            return Math.hypot(...hex.map((pair, n) => parseInt(pair, 16) - pen.getImageData(2 * x, 0, 1, 1).data[n])) }};
-        Array.from({{length: 32}}, (_, x) => ["vector", "extract", "table"].find(colour => distance(x, colour) < 20)) }}""")
+            const pixel = pen.getImageData(2 * x, 0, 1, 1).data;
+            return Math.hypot(...hex.map((pair, n) => parseInt(pair, 16) - pixel[n])) }};
+        const colours = ["vector", "extract", "table"];
+        Array.from({{length: 32}}, (_, x) => colours.find(colour => distance(x, colour) < 20)) }}""")
     assert len(set(seen)) == 3 and None not in seen
     for x in 0, 11, 22, 1, 12, 23, 2, 13, 24:  # far enough apart not to be double clicks
         reader.tab.click(left + x, y)
@@ -69,9 +71,8 @@ def test_a_bar_tells_what_it_is_and_leads_to_its_line(reader, own_page):
 def test_a_register_names_its_writer(reader, own_page):
     reader.open(own_page)
     start = reader.ask("explorer.sides[0].events.find(one => one.instr.text.includes('+=')).start")
-    row = reader.ask(
-        f"explorer.sides[0].rows.find(row => row.registers === 32 && row.items.some(one => one.start <= {start} && one.stop > {start} + 4)).name"
-    )
+    row = reader.ask(f"""explorer.sides[0].rows.find(row =>
+        row.registers === 32 && row.items.some(one => one.start <= {start} && one.stop > {start} + 4)).name""")
     reader.tab.click(*reader.point(0, row, start + 2))
     assert re.search(r"z\d+ holds a value for .* written by mac16", reader.text(".selection"))
 
@@ -129,9 +130,9 @@ def test_each_listed_stall_leads_to_its_place_its_cause_and_its_line(reader, cat
         for text in listed[0], listed[-1]:
             reader.click(f"[data-side='{side}']", text)
             assert reader.sees_the_selection() and reader.sees("document.querySelector('.quote')")
-            assert reader.ask(
-                "(({timeline, item}) => [item.start, item.stop - 0.5].every(at => timeline.shows(at) && !timeline.axis.foldAt(at)))(explorer.spot)"
-            )
+            assert reader.ask("""{
+                const {timeline, item} = explorer.spot;
+                [item.start, item.stop - 0.5].every(at => timeline.shows(at) && !timeline.axis.foldAt(at)) }""")
             words, places = reader.text(".selection"), re.findall(r"\w+\.py:\d+", text)
             assert re.search(r"waits [^(]*(?= \w+ \()", text)[0] in words
             assert {*places} == {*reader.texts(".quote b")}

@@ -80,7 +80,7 @@ def _middles(code: Tree[Instr], first: int, call: Call) -> Iterator[Part]:
         if isinstance(node, Loop):
             trips, size = node.index.trips, _executed(node.body)
             issues = call.issues[first : first + trips * size].reshape(trips, size)
-            kept = int(np.ceil(_SHOWN_CYCLES * trips / max(1, np.ptp(issues))))
+            kept = int(np.ceil(_SHOWN_CYCLES * trips / max(1, int(np.ptp(issues)))))
             shown = list(range(trips))
             if trips > 2 * kept:
                 # Loads issue far ahead of their trip, so a trip's end marks its place in time better than its start.

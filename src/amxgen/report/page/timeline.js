@@ -10,7 +10,7 @@ class Timeline {
     Object.assign(this, { canvas, side, view });
   }
 
-  // Sizes are whole device pixels, or the browser would stretch the picture away from where clicks are looked up.
+  // The canvas lies on whole pixels, or the browser would shift the picture away from where clicks are looked up.
   layOut() {
     const { canvas, side, view } = this, ratio = devicePixelRatio;
     const hidden = { folds: !side.folds.length, registers: !view.registers };
@@ -20,8 +20,10 @@ class Timeline {
       Object.assign(row, { top, height: row.registers === 8 ? 24 : ROW_HEIGHTS[row.kind] });
       top += row.height + GAP;
     }
-    [canvas.width, canvas.height] = [canvas.parentElement.clientWidth, top].map((size) => Math.floor(size * ratio));
-    Object.assign(canvas.style, { width: `${canvas.width / ratio}px`, height: `${canvas.height / ratio}px` });
+    const room = canvas.parentElement.getBoundingClientRect(), toWhole = (at) => `${Math.floor(at) - at}px`;
+    [canvas.width, canvas.height] = [Math.floor(room.width), top].map((size) => Math.floor(size * ratio));
+    Object.assign(canvas.style, { width: `${canvas.width / ratio}px`, height: `${canvas.height / ratio}px`, top: 0 });
+    Object.assign(canvas.style, { left: toWhole(room.left), top: toWhole(canvas.getBoundingClientRect().top + scrollY) });
     Object.assign(this, { width: canvas.width / ratio - GUTTER, height: top, axis: new Axis(side, view.open) });
   }
 
