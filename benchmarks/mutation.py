@@ -14,9 +14,9 @@ import numpy as np
 from amxgen.audit.auditor import Auditor
 from amxgen.audit.verdict import Certificate, Status
 from amxgen.files import read_text
-from amxgen.ir.interpreter import first_difference
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.trials import trials
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.isa import LOOKUP_MODE, SEARCH_MODE, Builder, EnableMode, Opcode
 from amxgen.machine import Fault, build_image
 from amxgen.machine.convention.caller import Caller

@@ -1,6 +1,5 @@
 """Runs the solvers on the winning variant, and builds its schedule record."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -10,12 +9,11 @@ import numpy as np
 from amxgen.codegen.certificates import certify
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.emit.names import name_warnings
-from amxgen.codegen.float_timing import float_units
+from amxgen.codegen.model_digests import timing_digest
 from amxgen.codegen.plans import Effort, Planner
-from amxgen.codegen.program import Program, execute
+from amxgen.codegen.program import execute
 from amxgen.codegen.record import BufferRecord, Figures, Record, Search, Trial, code_records
 from amxgen.codegen.solve.refine import refine
-from amxgen.files import digest
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.isa.instruction import Chip
 from amxgen.models import Model, spread, timeline
@@ -37,23 +35,6 @@ class Decision:
     source_digest: str
     original_cycles: float | None = None  # of retuned code; reported in place of the clean order's cycles
     anneal: bool = True
-
-
-def model_digest(model: Model, *, floating: bool = False) -> str:
-    """Hashes only the figures, so that rewording the source of a parameter makes no generated code stale.
-
-    The floating-point parameters count only for code that they time.
-    """
-    figures = {name: parameter[:4] for name, parameter in model.stated(floating=floating).items()}
-    return digest(json.dumps([model.name, model.generation, figures, *filter(None, [model.borrowed_from])]))
-
-
-def is_timed_under(record: Record, model: Model) -> bool:
-    return record.model_digest == _digest_for(record.program, model)
-
-
-def _digest_for(program: Program, model: Model) -> str:
-    return model_digest(model, floating=bool(float_units(program, model.generation)))
 
 
 def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner | None = None) -> tuple[Record, bool]:
@@ -115,7 +96,7 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         certificate=certificate,
         search=search,
         source_digest=decision.source_digest,
-        model_digest=_digest_for(best.program, model),
+        model_digest=timing_digest(best.program, model),
         constants=best.program.constants.hex(),
         sources=sources,
         code=code,

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 import amxgen
 from amxgen import cache
-from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.model_digests import model_digest
 from amxgen.codegen.record import Record
 from amxgen.files import digest
 from amxgen.ir.kernel import Choice, Kernel

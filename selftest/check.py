@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from amxgen.ir.interpreter import first_difference
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.trials import fault_over_reals, trials
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.isa import Generation, Trace
 from amxgen.machine import Fault, Image, build_image, compile_object
 from amxgen.machine.convention.caller import Caller

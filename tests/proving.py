@@ -11,9 +11,10 @@ from amxgen.audit.symbolic import Symbolic
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
 from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.ir.meaning import Evaluation
 from amxgen.ir.trials import trials
+from amxgen.ir.wrong_elements import first_difference
 
 
 def first_failed_trial(kernel):

@@ -4,8 +4,9 @@ import numpy as np
 
 from amxgen.dsl import kernel
 from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.ir.trials import random_contents
+from amxgen.ir.wrong_elements import first_difference
 
 
 def definition(body, formula, out, *inputs, inout=False):

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from amxgen.codegen.program import CONSTANTS, Program, execute
 from amxgen.codegen.tree import items
-from amxgen.ir.interpreter import first_difference
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.trials import trials
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.isa import Generation
 
 

@@ -11,8 +11,6 @@ from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 
 _FORMAT = JsonFormat("amxgen-results", (1,), "results file")
-PORTABLE = "portable-c"
-"""The target of a kernel's portable C version, which no model can be named."""
 ACCELERATE = {"accelerate-blas": "Accelerate's BLAS", "accelerate-bnns": "Accelerate's BNNS"}
 """The targets under which Apple's own product is timed beside a kernel, and what to call each."""
 LIMIT_BYTES = 16 << 20

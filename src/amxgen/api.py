@@ -21,8 +21,9 @@ from amxgen.dsl.definition import Definition, Family
 from amxgen.errors import AmxgenError, CheckError, InputError, ToolError, unknown_name
 from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import decoded_outputs, departure_from_specification, encoded_inputs, interpret
+from amxgen.ir.interpreter import decoded_outputs, encoded_inputs, interpret
 from amxgen.ir.kernel import Array, Choice
+from amxgen.ir.wrong_elements import departure_from_specification
 from amxgen.machine import EMULATOR_SOURCE
 from amxgen.models import built_in, save_model
 from amxgen.models.file import choose_models

@@ -11,7 +11,8 @@ from amxgen.audit.claims import prove_claims
 from amxgen.audit.requirement import Agreement, Difference, Undecided
 from amxgen.codegen.compile import Plan
 from amxgen.dsl import i16, i32, kernel, lookup, outer, search, select, u16, wide_product
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import interpret
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.models import M1
 from amxgen.workflows.catalogue import find_kernel, find_kernels
 from proving import decide_clean, findings_of_trace, first_failed_trial

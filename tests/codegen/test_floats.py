@@ -12,8 +12,8 @@ from amxgen.codegen.select.availability import check_available
 from amxgen.codegen.solve.check import _final_memory, _sizes
 from amxgen.dsl import bf16, f16, f32, f64, fma, kernel, relu
 from amxgen.errors import CheckError, InputError
-from amxgen.ir.interpreter import first_difference
 from amxgen.ir.trials import trials
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.isa import Generation, floats
 from amxgen.models import M1, M3
 from amxgen.workflows.generate import self_test

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from amxgen import api
-from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.model_digests import model_digest
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import read_record
 from amxgen.files import write_whole

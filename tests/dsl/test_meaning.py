@@ -5,8 +5,8 @@ import pytest
 
 from amxgen.dsl import i8, i16, i32, kernel, lookup, outer, search, u8, window
 from amxgen.errors import InputError
-from amxgen.ir.interpreter import first_difference
 from amxgen.ir.printer import print_kernel
+from amxgen.ir.wrong_elements import first_difference
 
 A = np.random.default_rng(5).integers(-(2**15), 2**15, (3, 32))
 LANES = np.arange(32)

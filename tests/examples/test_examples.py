@@ -7,11 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from amxgen.audit.requirement import Agreement
-from amxgen.ir.trials import fault_over_reals
 from amxgen.workflows.catalogue import find_kernel
-from proving import decide_clean
-from running import check_variant
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -39,24 +35,6 @@ def test_an_example_of_the_algebra_is_under_15_lines_and_is_proved(amxgen, tmp_p
     assert amxgen("generate", file, "--soc", "m1", "--effort", "quick").returncode == 0
     result = amxgen("audit", file, "--strict")
     assert (result.returncode, "the claims on" in result.stdout) == (0, True)
-
-
-def test_the_kernel_in_the_manual_of_the_algebra_is_right(tmp_path):
-    manual = (EXAMPLES.parent / "docs" / "algebra.md").read_text(encoding="utf-8")
-    (tmp_path / "manual.py").write_text(manual.split("```python")[1].split("```")[0], encoding="utf-8")
-    check_variant(find_kernel(f"{tmp_path / 'manual.py'}:multiply_add_1000").trace())
-
-
-def test_so_is_the_one_in_the_manual_of_modular_arithmetic(tmp_path):
-    manual = (EXAMPLES.parent / "docs" / "modular.md").read_text(encoding="utf-8")
-    (tmp_path / "manual.py").write_text(manual.split("```python")[1].split("```")[0], encoding="utf-8")
-    assert isinstance(decide_clean(find_kernel(str(tmp_path / "manual.py")).trace()), Agreement)
-
-
-def test_and_the_one_in_the_manual_of_floating_point(tmp_path):
-    manual = (EXAMPLES.parent / "docs" / "floating-point.md").read_text(encoding="utf-8")
-    (tmp_path / "manual.py").write_text(manual.split("```python")[1].split("```")[0], encoding="utf-8")
-    assert fault_over_reals(find_kernel(str(tmp_path / "manual.py")).trace()) is None
 
 
 def test_the_filter_answers_an_impulse_with_its_taps():

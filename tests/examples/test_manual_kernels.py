@@ -10,6 +10,7 @@ from amxgen.ir.definedness import check_definedness
 from amxgen.ir.trials import fault_over_reals
 from amxgen.workflows.catalogue import find_kernel
 from proving import decide_clean, first_failed_trial
+from running import check_variant
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 KERNELS = {
@@ -42,6 +43,10 @@ def test_every_file_is_tested_and_the_commands_name_the_first(page):
 @pytest.mark.parametrize("kernel", KERNELS["algebra.md"])
 def test_a_ring_product_is_right_on_random_and_extreme_inputs(kernel, tmp_path):
     assert first_failed_trial(traced("algebra.md", kernel, tmp_path)) is None
+
+
+def test_its_other_size_is_right_and_keeps_its_claims(tmp_path):
+    check_variant(traced("algebra.md", "multiply_add.py:multiply_add_1000", tmp_path))
 
 
 @pytest.mark.parametrize("kernel", KERNELS["modular.md"])

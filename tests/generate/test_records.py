@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from amxgen.codegen.compile import Plan
-from amxgen.codegen.conclude import is_timed_under
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.model_digests import is_timed_under
 from amxgen.codegen.outputs import SHIPPED, outputs_in
 from amxgen.codegen.record import read_record
 from amxgen.dsl import kernel

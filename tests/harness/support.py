@@ -13,6 +13,7 @@ from amxgen.models.device.results import Results, read_results
 
 HERE = Path(__file__).parent
 KERNEL = "saber_inner_2"
+PORTABLE = "portable-c"  # the target under which the harness reports the portable C version
 
 
 def copy_kernels(folder, *names, socs=("m1", "m3")):

@@ -9,11 +9,11 @@ import pytest
 
 from amxgen.codegen.outputs import SHIPPED
 from amxgen.machine.kem_library import kernel_names
-from amxgen.models.device.results import PORTABLE, read_results
+from amxgen.models.device.results import read_results
 from amxgen.workflows.catalogue import find_kernel
 from amxgen.workflows.harness import vectors_of
 from harness.refresh import COMMAND, committed_files
-from harness.support import KERNEL, copy_kernels
+from harness.support import KERNEL, PORTABLE, copy_kernels
 from kernel_files import write_kernel
 
 WIDEN = '''

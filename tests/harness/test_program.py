@@ -13,8 +13,8 @@ from amxgen.codegen.program import execute
 from amxgen.machine import EMULATOR_SOURCE
 from amxgen.machine.harness import ROOT
 from amxgen.models.device.microbenchmarks import microbenchmarks
-from amxgen.models.device.results import PORTABLE, measured
-from harness.support import HERE, KERNEL, copy_kernels, make, run
+from amxgen.models.device.results import measured
+from harness.support import HERE, KERNEL, PORTABLE, copy_kernels, make, run
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not (shutil.which("gcc") and shutil.which("make")), reason="needs Linux, gcc and make"

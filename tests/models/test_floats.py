@@ -11,8 +11,8 @@ import pytest
 from float_programs import exo_product, sgemm
 
 from amxgen import api
-from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.float_timing import assumed_float_notes
+from amxgen.codegen.model_digests import model_digest
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Trace
 from amxgen.machine import Emulator

@@ -19,11 +19,11 @@ from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Terms
 from amxgen.audit.verdict import Check, Finding, Ranges, Residue, Status
 from amxgen.audit.witnesses import SWEPT_BITS, dependence_on_unspecified
-from amxgen.ir.interpreter import last_store
 from amxgen.ir.kernel import Kernel, Recorded
 from amxgen.ir.meaning import Evaluation, initial_contents
 from amxgen.ir.promises import EXACT
 from amxgen.ir.storage import SLACK_BYTES, Buffer, element_name
+from amxgen.ir.wrong_elements import last_store
 from amxgen.isa import STATE_BYTES, Generation
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx

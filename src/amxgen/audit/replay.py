@@ -10,9 +10,10 @@ from amxgen.audit.core import Convention, Execution
 from amxgen.audit.verdict import Check, Example, Finding, Status
 from amxgen.audit.witnesses import example_of_inputs
 from amxgen.errors import ToolError
-from amxgen.ir.interpreter import departure_from_specification, first_difference, first_wrong_element, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.trials import Trial, random_contents, trials, whole_numbers
+from amxgen.ir.wrong_elements import departure_from_specification, first_difference, first_wrong_element
 from amxgen.isa import Opcode
 from amxgen.machine import Fault
 from amxgen.machine.convention.caller import Caller

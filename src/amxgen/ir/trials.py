@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amxgen.ir.interpreter import departure_from_specification, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.storage import Buffer
+from amxgen.ir.wrong_elements import departure_from_specification
 from amxgen.isa import ElementType, floats
 
 _ANY_BITS = ("random", "mixed extreme", "all-ones", "sign-bit", "all-but-sign-bit", "zero")

@@ -7,9 +7,9 @@ from pathlib import Path
 from amxgen.audit import Certificate
 from amxgen.codegen.certificates import certificate_of
 from amxgen.codegen.compile import Plan
-from amxgen.codegen.conclude import is_timed_under
 from amxgen.codegen.float_timing import assumed_float_notes
 from amxgen.codegen.footprint import record_warnings
+from amxgen.codegen.model_digests import is_timed_under
 from amxgen.codegen.outputs import Output, generated_folder, outputs_of
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import execute

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from amxgen.codegen.conclude import is_timed_under
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.lift.stored import text_digest
+from amxgen.codegen.model_digests import is_timed_under
 from amxgen.codegen.outputs import DEFAULT_FOLDER, SHIPPED, Output, outputs_in
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import RETUNED, SUFFIX, Record

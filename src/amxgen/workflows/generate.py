@@ -21,10 +21,11 @@ from amxgen.dsl.definition import Definition
 from amxgen.errors import CheckError
 from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
-from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.ir.printer import source_digest
 from amxgen.ir.trials import fault_over_reals, trials
+from amxgen.ir.wrong_elements import first_difference
 from amxgen.models import Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import find_kernel, reference_to

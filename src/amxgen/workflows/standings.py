@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from amxgen.codegen.conclude import is_timed_under
+from amxgen.codegen.model_digests import is_timed_under
 from amxgen.codegen.outputs import SHIPPED, Output, outputs_in
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import SUFFIX, Record
