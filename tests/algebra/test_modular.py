@@ -160,7 +160,10 @@ MISTAKES = {
     "QuotientRing(k, x**64 - x**40 - 1)": "32 above",
     "QuotientRing(k, x**65 - 1)(a)": r"shape \(65,\)",
     "ring = QuotientRing(k, x**64 + 1, 32749); out[:] = ring(a) * ring(a)": "may overflow.*within=",
-    "ring = QuotientRing(k, x**64 + 1); wide[:] = ring(a) * ring(a)": "may overflow",
+    "ring = QuotientRing(k, x**64 + 1); wide[:] = ring(a) * ring(a)": "64 terms may reach.*any value of its type",
+    "ring = QuotientRing(k, x**64 - x - 1); wide.reshape(1, 64)[:] = ring(a.reshape(1, 64), 20000) * ring(a, 1)": (
+        "a coefficient may reach 20,000 in magnitude, but this ring allows at most 16,383"
+    ),
     "ring = QuotientRing(k, x**64 + x + 1); wide[:] = ring(a, 5) * ring(a, 5)": "negated last",
     "ring = QuotientRing(k, x**64 + 1); out[:] = ring(a) * ring(a) + ring(a)": "until it is assigned",
     "out[:] = QuotientRing(k, x**64 + 1)(a)": "only products",

@@ -93,6 +93,16 @@ class Kernel:
 
     def specified(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """What the specification makes of the inputs: integers in the output's type, and reals as float64."""
+        results = self.unwrapped(inputs)
+        return {
+            out.name: results[out.name].astype(np.float64)
+            if self.is_over_reals and out.dtype.is_float
+            else out.promise.wanted(results[out.name], out.dtype)
+            for out in self.outputs
+        }
+
+    def unwrapped(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """The specification's results as it returns them, before they are wrapped to each output's type."""
         where, over_reals = self.specification.at, self.is_over_reals
         given = [
             for_formula(inputs[b.name], b.dtype) if over_reals else inputs[b.name].astype(np.int64) for b in self.inputs
@@ -105,7 +115,6 @@ class Kernel:
             raise InputError(f"{where}: the specification raised {type(error).__name__}: {error}") from None
         if len(arrays) != len(self.outputs):
             raise InputError(f"{where}: the specification gives {len(arrays)} results for {len(self.outputs)} outputs")
-        wanted = {}
         for buffer, array in zip(self.outputs, arrays, strict=True):
             is_real = over_reals and buffer.dtype.is_float
             if array.shape != buffer.shape or array.dtype.kind not in "biu" + "f" * is_real:
@@ -113,5 +122,4 @@ class Kernel:
                     f"{where}: the specification gives {array.dtype} of shape {array.shape} for {buffer.name!r}, "
                     f"which holds {'real numbers' if is_real else 'integers'} of shape {buffer.shape}"
                 )
-            wanted[buffer.name] = array.astype(np.float64) if is_real else buffer.promise.wanted(array, buffer.dtype)
-        return wanted
+        return {buffer.name: array for buffer, array in zip(self.outputs, arrays, strict=True)}

@@ -21,11 +21,11 @@ from amxgen.dsl.definition import Definition
 from amxgen.errors import CheckError
 from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
+from amxgen.ir.diagnosis import disagreement
 from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.ir.printer import source_digest
 from amxgen.ir.trials import fault_over_reals, trials
-from amxgen.ir.wrong_elements import first_difference
 from amxgen.models import Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import find_kernel, reference_to
@@ -155,8 +155,16 @@ def _check_clean(kernel: Kernel) -> None:
     run = interpret(kernel, trial.inputs)
     if run.false_claim:
         raise _failure(kernel, str(run.false_claim))
-    if difference := first_difference(kernel, run.outputs, trial.expected):
-        raise _failure(kernel, f"{difference}; the clean source of {kernel.name} disagrees with its specification")
+    if fault := disagreement(kernel, trial, run.outputs):
+        raise _failure(kernel, fault)
+
+
+def _clean_fault(kernel: Kernel, inputs: str | None) -> str | None:
+    """Only the self-test tries the extreme inputs, so a failure there may be the source's and not the code's."""
+    if kernel.is_over_reals or kernel.specification.original:
+        return None  # these are tested against the clean kernel itself, or have none
+    trial = next((one for one in trials(kernel) if one.name == inputs), None)
+    return disagreement(kernel, trial, interpret(kernel, trial.inputs).outputs) if trial else None
 
 
 def _failure(kernel: Kernel, message: str) -> CheckError:
@@ -188,7 +196,7 @@ def _checked(job: _Job, kernel: Kernel, record: Record, *, keep: bool = True) ->
 
 def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
     """Renders the record's files and returns them. Raises CheckError unless they pass on every chip that it claims."""
-    from amxgen.selftest import check_kernel  # Unicorn is slow to import, and a cached run needs none
+    from amxgen.selftest import Verdict, check_kernel  # Unicorn is slow to import, and a cached run needs none
 
     files = render(record)
     with tempfile.TemporaryDirectory() as folder:
@@ -196,5 +204,6 @@ def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
         failure = check_kernel(kernel, Path(folder), record.soc, record.chips).failure
     if failure:
         message = f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}"
-        raise _failure(kernel, message)
+        clean_fault = _clean_fault(kernel, failure.inputs) if failure.verdict is Verdict.WRONG else None
+        raise _failure(kernel, clean_fault or message)
     return files

@@ -93,7 +93,7 @@ class _Product:
         """The operands, reduced first if that is what keeps the factors in 16 bits and the sums in 32."""
         while self._is_wide and (problem := self._overflow(a, b)):
             if not self.modulus or max(a.magnitude, b.magnitude) <= self.modulus.q // 2:
-                advice = "take a smaller modulus, or " * bool(self.modulus) + "declare smaller ranges with within="
+                advice = "take a smaller modulus, or " * bool(self.modulus) + _DECLARE_RANGES
                 raise mistake(f"this product may overflow: {problem}; {advice}")
             if a.magnitude > b.magnitude:
                 a = a.reduced(self.k, self.modulus)
@@ -104,10 +104,10 @@ class _Product:
     def _overflow(self, a: Operand, b: Operand) -> str | None:
         """With a modulus, only the 32 terms between two reductions need fit."""
         diagonal, terms = self.growth * a.magnitude, i16.lanes if self.modulus else self.trinomial.n
-        if diagonal > i16.highest or (b.magnitude > i16.highest and b.array.dtype is u16):
-            return f"a factor of up to {max(diagonal, b.magnitude):,} does not fit in i16"
         if (total := terms * diagonal * b.magnitude) > i32.highest - _LEAST_ROOM * bool(self.modulus):
-            return f"a sum of {terms} terms reaches {total:,}, which does not fit in 32 bits"
+            return f"a sum of {terms} terms may reach {total:,}, which does not fit in 32 bits"
+        if diagonal > i16.highest or (b.magnitude > i16.highest and b.array.dtype is u16):
+            return _too_large(a, i16.highest // self.growth) if diagonal > i16.highest else _too_large(b, i16.highest)
         return None
 
     def _surrounded(self, b: Array) -> list[Vector]:
@@ -165,3 +165,10 @@ class _Product:
         if self.modulus:
             return [self.modulus.barrett_row(sums, row, bound)]
         return [sums.narrow(row, i16)] if self.factors.width == self.out.dtype.width else sums.wide_row(row)
+
+
+_DECLARE_RANGES = "declare smaller ranges with within= (an array without one may hold any value of its type)"
+
+
+def _too_large(operand: Operand, limit: int) -> str:
+    return f"a coefficient may reach {operand.magnitude:,} in magnitude, but this ring allows at most {limit:,}"
