@@ -11,7 +11,7 @@ from amxgen.codegen.outputs import SHIPPED
 from amxgen.machine.kem_library import kernel_names
 from amxgen.models.device.results import read_results
 from amxgen.workflows.catalogue import find_kernel
-from amxgen.workflows.harness import vectors_of
+from amxgen.workflows.harness import choose_contents, vectors_of
 from harness.refresh import COMMAND, committed_files
 from harness.support import KERNEL, PORTABLE, copy_kernels
 from kernel_files import write_kernel
@@ -116,6 +116,18 @@ def test_the_kem_is_checked_and_timed_on_each_path(amxgen, tmp_path):
     source.write_text(source.read_text(encoding="utf-8").replace("AMX(14,", "AMX(20,"), encoding="utf-8")
     status, paths = run("lightsaber", generated)
     assert (status, paths["m1"], paths[PORTABLE]) == (1, ("wrong", set()), ("right", {"keypair", "enc", "dec"}))
+
+
+def test_the_kems_use_amx_without_the_optional_kernels_but_not_without_a_required_one(amxgen, tmp_path):
+    required = [name for name in kernel_names() if "trits" not in name]
+    folder = copy_kernels(tmp_path / "generated", *required, socs=["m1"])
+    result = amxgen("harness", "run", KERNEL, "--emulated", "--kem", "ntruhps2048509", "--soc", "m1")
+    verdicts = {one.target: one.verdict for one in read_results(tmp_path / "amx-results-emulated.json").kems}
+    assert (result.returncode, verdicts["m1"]) == (0, "right")
+
+    for path in folder.glob("m1/ntru_mul_509.*"):
+        path.unlink()
+    assert choose_contents([], folder, None, with_kem=True).kem_socs == []
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,13 @@ class Contents:
 
     @property
     def kem_socs(self) -> list[str]:
-        held, needed = {(one.soc, one.name) for one in self.outputs}, kem_library.kernel_names()
-        return [soc for soc in kem_library.SOCS if all((soc, name) in held for name in needed)]
+        """The SoCs for which the build holds every kernel that the KEM library takes from the folder."""
+        held = {(one.soc, one.name) for one in self.outputs}
+        return [
+            soc
+            for soc in kem_library.SOCS
+            if all((soc, name) in held for name in kem_library.kernels_in(self.directory, soc))
+        ]
 
 
 def choose_contents(named: Sequence[Specified], directory: Path, socs: str | None, *, with_kem: bool) -> Contents:
