@@ -21,7 +21,16 @@ def test_staging_through_one_line(amxgen):
     assert report["core_store_waits"] == [
         {"load": "staging.c:6", "store": "staging.c:5", "same_line": True, "loads": 64, "latency": 100}
     ]
-    assert "Warning: staging.c:6: this AMX load follows a core store to the same line" in amxgen(*arguments).stdout
+    text = amxgen(*arguments).stdout
+    assert "Warning: staging.c:6: this AMX load follows a core store to the same line" in text
+    assert "That happens 64 times, and the load waits up to 100 cycles each time." in text
+
+
+def test_a_single_wait_is_not_counted(amxgen, tmp_path):
+    source = (CASES / "staging.c").read_text(encoding="utf-8")
+    (tmp_path / "once.c").write_text(source.replace("< 64", "< 1"), encoding="utf-8")
+    result = amxgen("analyze", "once.c", "-I", CASES, "--soc", "m1", "--arg", "line:64", "--arg", "out:64")
+    assert "The load waits up to 100 cycles.\n" in result.stdout
 
 
 @pytest.mark.parametrize(

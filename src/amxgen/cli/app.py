@@ -26,9 +26,16 @@ from amxgen.cli.commands import (
     show,
 )
 from amxgen.cli.commands import list as list_kernels
+from amxgen.cli.help import PlainCommand
 from amxgen.errors import INTERRUPTED, AmxgenError, ToolError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 @app.callback()
@@ -40,10 +47,10 @@ def amxgen() -> None:
 
 
 for module in new, list_kernels, show, generate, selftest, audit, compare, analyze, retune, calibrate, conformance, kat:
-    app.command(module.__name__.rpartition(".")[2])(module.command)
+    app.command(module.__name__.rpartition(".")[2], cls=PlainCommand)(module.command)
 _harness = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Verify and time kernels on a Mac.")
-_harness.command()(harness.build)
-_harness.command()(harness.run)
+_harness.command(cls=PlainCommand)(harness.build)
+_harness.command(cls=PlainCommand)(harness.run)
 app.add_typer(_harness, name="harness")
 
 

@@ -31,11 +31,13 @@ Socs = Annotated[
     str | None,
     typer.Option(
         "--soc",
+        metavar="CHIPS",
         help="The chips to use: any of m1 to m4, separated by commas. Default: m1, m3 and others in the folder.",
     ),
 ]
 Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, help="How many processes to use. Default: one per core.")
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="How many processes to use. Default: one per core."),
 ]
 ModelFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A timing model file to use in place of --soc.")]
 ModelFiles = Annotated[
@@ -64,7 +66,9 @@ CodeFiles = Annotated[
 ]
 IncludeFolders = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder to search for headers.")]
 Macros = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro to define.")]
-Target = Annotated[str | None, typer.Option("--target", help="Which target of a compile_commands.json to build.")]
+Target = Annotated[
+    str | None, typer.Option("--target", metavar="NAME", help="Which target of a compile_commands.json to build.")
+]
 Setup = Annotated[
     list[str] | None,
     typer.Option(

@@ -75,12 +75,18 @@ def as_text(analysis: Analysis) -> str:
     return "\n".join(lines)
 
 
+def _waiting(cycles: float, times: int) -> str:
+    if times == 1:
+        return f"The load waits up to {cycles} cycles."
+    return f"That happens {times:,} times, and the load waits up to {cycles} cycles each time."
+
+
 def _warnings(analysis: Analysis) -> list[str]:
     waits = analysis.core_store_waits
     warnings = [*analysis.code.notes, *cache_warnings(analysis.data_bytes, analysis.model)]
     warnings += [
         f"{wait.load}: this AMX load follows a core store {'to the same line' if wait.same_line else 'elsewhere'}, "
-        f"made at {wait.store}. It waits up to {wait.latency} cycles, {wait.loads:,} time{'s' * (wait.loads > 1)}."
+        f"made at {wait.store}. {_waiting(wait.latency, wait.loads)}"
         for wait in waits[:_SHOWN]
     ]
     if waits:

@@ -11,9 +11,11 @@ _ARG = "The function's next argument: a number, a buffer as NAME:BYTES[=FILE], o
 
 def command(
     files: options.CodeFiles,
-    soc: Annotated[str | None, typer.Option(help="The SoC to model: m1, m2, m3 or m4.")] = None,
+    soc: Annotated[str | None, typer.Option(metavar="CHIP", help="The SoC to model: m1, m2, m3 or m4.")] = None,
     model: options.ModelFile = None,
-    symbol: Annotated[str | None, typer.Option(help="The function to run. Default: the only one.")] = None,
+    symbol: Annotated[
+        str | None, typer.Option(metavar="FUNCTION", help="The function to run. Default: the only one.")
+    ] = None,
     arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER|TABLE", help=_ARG)] = None,
     include: options.IncludeFolders = None,
     define: options.Macros = None,

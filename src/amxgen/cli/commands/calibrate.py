@@ -33,7 +33,8 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="The model file to write. Default: NAME.model.json.")
     ] = None,
     name: Annotated[
-        str | None, typer.Option(help="The refitted model's name. Default: the chip's, as in m2_pro_fitted.")
+        str | None,
+        typer.Option(metavar="NAME", help="The refitted model's name. Default: the chip's, as in m2_pro_fitted."),
     ] = None,
     directory: Directory = None,
     measurements: Annotated[

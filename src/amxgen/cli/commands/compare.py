@@ -9,14 +9,24 @@ import typer
 from amxgen.cli import options
 from amxgen.errors import InputError
 
-Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write one self-contained page.")]
+Html = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help="Also write the comparison as a web page, in a single file."),
+]
 Results = Annotated[
-    list[Path] | None, typer.Option("--results", metavar="FILE", help="A harness run to show. May be repeated.")
+    list[Path] | None,
+    typer.Option(
+        "--results",
+        metavar="FILE",
+        help="A results file from `amxgen harness run`, whose measurements are shown too. May be repeated.",
+    ),
 ]
 Audit = Annotated[
     bool | None,
     typer.Option(
-        "--audit/--no-audit", help="Run the audit. Default: only for the page of named kernels.", show_default=False
+        "--audit/--no-audit",
+        help="Also prove each schedule correct. Default: only if you name kernels and give --html.",
+        show_default=False,
     ),
 ]
 
@@ -32,7 +42,11 @@ def command(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Set M1 beside M3, the clean order and the paper, and say why they differ."""
+    """Compare a kernel's schedules for different chips.
+
+    For each kernel that you name, this says which chip runs it faster in the timing models, and why. It also shows the
+    cycles of the source before scheduling, and of any published code. With no kernel, it prints one line for each.
+    """
     from amxgen.files import write_whole
     from amxgen.report import compare as details
     from amxgen.report import standings as overview

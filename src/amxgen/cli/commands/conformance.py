@@ -11,7 +11,9 @@ from amxgen.errors import CheckError
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The test vectors, as .csv or .csv.gz.")],
-    kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind, such as int.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Run only the rows of this kind, such as int.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Check the emulator against a file of test vectors.

@@ -11,7 +11,9 @@ def command(
     kernels: options.Kernels = None,
     soc: Annotated[
         str | None,
-        typer.Option(help="The chips to schedule for: any of m1 to m4, separated by commas. Default: m1,m3."),
+        typer.Option(
+            metavar="CHIPS", help="The chips to schedule for: any of m1 to m4, separated by commas. Default: m1,m3."
+        ),
     ] = None,
     model: options.ModelFiles = None,
     out: options.Out = None,

@@ -58,7 +58,9 @@ def run(
     emulated: Annotated[
         bool, typer.Option("--emulated", help="Run on the emulator, on any machine. Nothing is measured.")
     ] = False,
-    chip: Annotated[str | None, typer.Option(help="The chip to emulate, m1 to m4. Default: m3.")] = None,
+    chip: Annotated[
+        str | None, typer.Option(metavar="CHIP", help="The chip to emulate, m1 to m4. Default: m3.")
+    ] = None,
     kem: Annotated[
         str | None,
         typer.Option(
@@ -70,7 +72,9 @@ def run(
     ] = False,
     seconds: Annotated[
         float | None,
-        typer.Option(help="The time limit of --constant-time for each kernel. Default: 240, or 2 if emulated."),
+        typer.Option(
+            metavar="SECONDS", help="The time limit of --constant-time for each kernel. Default: 240, or 2 if emulated."
+        ),
     ] = None,
     directory: options.Directory = None,
     soc: options.Socs = None,

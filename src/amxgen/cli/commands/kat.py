@@ -15,13 +15,14 @@ def command(
         str | None, typer.Argument(metavar="[SCHEME]", help="A KEM, such as ntruhps2048509, saber or frodokem640aes.")
     ] = None,
     count: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="How many records to compute. Default: 100.")
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="How many records to compute. Default: 100.")
     ] = None,
     soc: Annotated[
         str | None,
         typer.Option(
+            metavar="CHIP",
             help="The chip to emulate, m1 to m4, or `portable` for plain C. Default: m1. "
-            "With --verify it may be a list, and the default is m1,m3,portable."
+            "With --verify it may be a list, and the default is m1,m3,portable.",
         ),
     ] = None,
     check: Annotated[

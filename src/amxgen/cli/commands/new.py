@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 
-def command(name: Annotated[str, typer.Argument(help="The kernel's name, which goes into C symbols.")]) -> None:
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The kernel's name, which goes into C symbols.")],
+) -> None:
     """Write a working kernel to start from, as ./NAME.py.
 
     An existing file is never overwritten.

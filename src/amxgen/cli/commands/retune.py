@@ -16,9 +16,11 @@ _ROLES = "ROLE is input, output, inout, scratch or constant. For a text trace, a
 
 def command(
     files: options.CodeFiles,
-    soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1, m2, m3 or m4.")] = None,
+    soc: Annotated[str | None, typer.Option(metavar="CHIP", help="The SoC to schedule for: m1, m2, m3 or m4.")] = None,
     model: options.ModelFile = None,
-    symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
+    symbol: Annotated[
+        str | None, typer.Option(metavar="FUNCTION", help="The function to retune. Default: the only one.")
+    ] = None,
     arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER|TABLE", help=_ARG + _ROLES)] = None,
     include: options.IncludeFolders = None,
     define: options.Macros = None,
@@ -30,10 +32,12 @@ def command(
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option(help="The new kernel's name. Default: the name of the first FILE, followed by _retuned."),
+        typer.Option(
+            metavar="NAME", help="The new kernel's name. Default: the name of the first FILE, followed by _retuned."
+        ),
     ] = None,
     written_for: Annotated[
-        str, typer.Option("--from", help="The chip that the code was written for: m1 to m4.")
+        str, typer.Option("--from", metavar="CHIP", help="The chip that the code was written for: m1 to m4.")
     ] = "m3",
     after_set: Annotated[
         bool,
