@@ -1,4 +1,4 @@
-"""Models the M2 and the M4, which have no published timing, with their own instructions and another chip's timing."""
+"""Models the M2 and the M4 with their own instructions and another chip's timing, as too little is published."""
 
 from typing import cast
 
