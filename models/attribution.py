@@ -17,7 +17,7 @@ FEATURES: Mapping[str, tuple[str, ...]] = {
     "renaming": ("renamed",),
     "rate of arithmetic": tuple(name for name in MEANINGS if name.endswith(("outer_cycles", "vector_cycles", "_pair"))),
     "latency of arithmetic": ("accumulate_latency", "float_latency"),
-    "extracts": ("round_trip_latency", "extract_latency", "rounding_extract_cycles"),
+    "moving results out of Z": ("round_trip_latency", "extract_latency", "rounding_extract_cycles"),
     "reuse of Z": ("overwrite_latency",),
     "table operations": ("genlut_cycles", "genlut_latency", "float_search_cycles"),
     "loads": ("load_cycles", "split_load_cycles", "reload_latency", "load_latency", "z_load_latency"),

@@ -90,7 +90,7 @@ def test_different_formulations_are_named_with_what_they_change(project):
     api.generate("gram.py", soc="m3", effort="quick", choices={"passes": "<i>two</i>"})
     words = " ".join(differences(api.compare("gram.py")))
     assert re.search("formulations.*M1 has passes=one.*pruned", words)
-    assert re.search(r"outer products \+80[04]", words)
+    assert re.search(r"more outer products \(\+80[04]\)", words)
     assert "more cycles than M1" in words
 
 
@@ -116,7 +116,7 @@ def test_a_model_file_adds_a_side_and_its_one_difference_is_found(project):
     m1, other = comparison.sides
     assert other.scheduled.cycles > 1.8 * m1.scheduled.cycles
     assert m1.steps_to["slow"] == [("rate of arithmetic", m1.elsewhere[0].cycles)]
-    assert re.search("Rate of arithmetic: this costs slow .*: 4 on M1, 8 on slow", flowing(comparison))
+    assert re.search("Rate of arithmetic: this costs .* on slow.*: 4 on M1, 8 on slow", flowing(comparison))
 
     shutil.rmtree(project / "generated/m1")
     shutil.rmtree(project / "generated/m3")

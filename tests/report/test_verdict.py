@@ -77,6 +77,20 @@ def test_it_says_when_the_models_cannot_settle_the_order(sampler):
         assert ("overlap" in caveats(sides)[0]) == overlap
 
 
+def test_a_kernel_without_extracts_is_told_what_its_stores_wait_for_and_that_it_was_made_in_haste(project):
+    m1, m3 = api.compare("gram.py").sides
+    assert not m1.scheduled.counts.extrh + m1.scheduled.counts.extrv
+    [share] = [one for one in causes(m1, m3) if one.title == "Moving results out of Z"]
+    assert "stored" in share.explanation and "leave Z: 10 on M1, 6 on M3" in share.evidence
+    assert "M1 and M3 was made with --effort quick" in " ".join(caveats([m1, m3]))
+    assert (
+        "M1's code is faster"
+        in causes(m1, taking(m3, 10_000, record=m3.record.model_copy(update={"code": m3.record.code[:1]})))[
+            -1
+        ].explanation
+    )
+
+
 def test_three_chips_have_one_winner_and_causes_for_each_pair(project):
     save_model(replace(M1.with_values(outer_cycles=2, accumulate_latency=2), name="fast"), project / "fast.json")
     api.generate("gram.py", models=["fast.json"], effort="quick", choices={"passes": "one"})

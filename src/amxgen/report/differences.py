@@ -5,8 +5,8 @@ from itertools import combinations
 
 from amxgen.report.certificates import verdict
 from amxgen.report.generate import choices_text
-from amxgen.report.verdict import causes
-from amxgen.report.words import cycles_phrase, cycles_text, listed, name
+from amxgen.report.verdict import causes, effect, effort_notes
+from amxgen.report.words import cycles_text, listed, name
 from amxgen.workflows.compare import Comparison, Side
 
 _MOST_NAMED = 3
@@ -31,7 +31,7 @@ def differences(comparison: Comparison) -> list[str]:
         for one, other in combinations(comparison.sides, 2)
         for sentence in (_speed(one, other), *_causes(one, other), *_code(one, other))
     )
-    return [*between, *_each_side(comparison)]
+    return [*between, *_each_side(comparison), *effort_notes(comparison.sides)]
 
 
 def beyond_the_verdict(comparison: Comparison) -> list[str]:
@@ -59,8 +59,8 @@ def _speed(one: Side, other: Side) -> str:
 
 def _causes(one: Side, other: Side) -> Iterator[str]:
     for cause in causes(one, other):
-        effect = f"{'saves' if cause.change < 0 else 'costs'} {name(other.soc)} {cycles_phrase(abs(cause.change))}"
-        yield f"{cause.title}: this {effect}. {cause.explanation} {cause.evidence}".rstrip()
+        change = f"{cause.title}: this {effect(cause.change)} on {name(other.soc)}."
+        yield f"{change} {cause.explanation} {cause.evidence}".rstrip()
 
 
 def _code(one: Side, other: Side) -> Iterator[str]:
@@ -75,8 +75,8 @@ def _code(one: Side, other: Side) -> Iterator[str]:
     if one.record.program == other.record.program:
         yield "Both run the very same code."
     elif largest:
-        parts = [f"{kind} {changes[kind]:+,}" for kind in largest]
-        yield f"Against {first}, {second}'s mix has {listed(parts)}."
+        parts = [f"{'more' if changes[kind] > 0 else 'fewer'} {kind} ({changes[kind]:+,})" for kind in largest]
+        yield f"Compared with {first}, {second} executes {listed(parts)}."
     elif sum(one.forms.values()) == sum(other.forms.values()):
         yield "They execute the same mix of instructions, and differ in order, registers or loops."
     else:

@@ -24,7 +24,8 @@ FEATURES: Mapping[str, str] = {
     "renaming": "With renaming, an X or Y register can be loaded again while its old value is still in use.",
     "rate of arithmetic": "An arithmetic instruction keeps the next one from starting for some cycles.",
     "latency of arithmetic": "An instruction that adds to a sum waits some cycles for the previous addition.",
-    "extracts": "An extract copies a result from Z, the accumulators, to an input register. That takes some cycles.",
+    "moving results out of Z": "A result waits some cycles in Z, the accumulators, before it can be stored, or "
+    "extracted to an input register.",
     "reuse of Z": "A row of Z, the accumulators, can be overwritten only some cycles after its last use.",
     "table operations": "The genlut instruction searches or reads a small table. Its result comes some cycles later.",
     "loads": "A value that is loaded from memory can be used only some cycles later.",

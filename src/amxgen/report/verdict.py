@@ -9,11 +9,16 @@ from amxgen.models import MEANINGS
 from amxgen.models.attribution import FEATURES
 from amxgen.report import terms
 from amxgen.report.generate import choices_text
-from amxgen.report.words import cycles_phrase, cycles_text, listed, name, rounded, signed_text
+from amxgen.report.words import cycles_phrase, cycles_text, listed, name, rounded
 from amxgen.workflows.compare import Comparison, Side
 
 _MOST_FEATURES = 4  # with a line of their own
 _WEAKEST_FIRST = {"assumed": " (assumed)", "fitted": " (fitted to measurements)", "measured": ""}
+# A store from Z waits for the first half too, so the whole round trip would not explain a kernel with no extract.
+_HALVES_OF_THE_ROUND_TRIP = {
+    "round_trip_latency": "cycles until it can leave Z",
+    "extract_latency": "cycles from an extract to a use",
+}
 
 
 class Share(NamedTuple):
@@ -51,10 +56,15 @@ def tally(comparisons: Sequence[Comparison]) -> str:
     return f"Of {total} compared under the models, {listed(parts)}." if wins else ""
 
 
+def effort_notes(sides: Sequence[Side]) -> list[str]:
+    quick = [name(side.soc) for side in sides if side.record.search.effort == "quick"]
+    return [f"The code for {listed(quick)} was made with --effort quick. More effort may speed it up."] if quick else []
+
+
 def caveats(sides: Sequence[Side]) -> list[str]:
     """How far the headline can be trusted."""
     if len(sides) == 1:
-        return ["There is no other SoC to compare it with."]
+        return ["There is no other SoC to compare it with.", *effort_notes(sides)]
     best, *others = sorted(sides, key=_cycles)
     ranges = listed([f"{spread_text(side)} cycles on {name(side.soc)}" for side in sides])
     overlap = any(side.spread.low <= best.spread.high for side in others)
@@ -62,6 +72,7 @@ def caveats(sides: Sequence[Side]) -> list[str]:
     return [
         f"The models' parameters are uncertain, and allow {ranges}. {order}.",
         "Each cause is counted on top of those above it. Clock rates are not counted.",
+        *effort_notes(sides),
         *(
             f"Nobody has timed {name(side.soc)}, so it borrows the timing of {name(side.model.borrowed_from)}."
             for side in sides
@@ -89,10 +100,14 @@ def causes(one: Side, other: Side) -> list[Share]:
     if len(shares) < len(features):
         rest = [feature for feature in features if feature not in largest]
         together = round(sum(changes[feature] for feature in rest), 1)
-        parts = listed([f"{feature} ({signed_text(changes[feature])})" for feature in rest])
+        parts = listed([f"{feature} ({effect(changes[feature])})" for feature in rest])
         shares.append(Share("Smaller differences", together, f"The chips also differ in {parts}."))
     shares.append(Share(f"{name(other.soc)}'s own code", _change(levels[-1], _cycles(other)), _own_code(one, other)))
     return [share for share in shares if share.change]
+
+
+def effect(change: float) -> str:
+    return f"{'saves' if change < 0 else 'costs'} {cycles_phrase(abs(change))}"
 
 
 def _cycles(side: Side) -> float:
@@ -113,25 +128,33 @@ def _capital(text: str) -> str:
 
 
 def _evidence(feature: str, one: Side, other: Side) -> str:
-    differing = [key for key in FEATURES[feature] if one.model[key] != other.model[key]]
+    differing = [key for key in FEATURES[feature] if _value(one, key) != _value(other, key)]
     if (switch := feature.replace(" ", "_")) in differing and switch.endswith("_port"):
         having, lacking = (one, other) if one.model[switch] else (other, one)
         return f"In the models, {name(having.soc)} has one and {name(lacking.soc)} has none."
 
     def values(key: str) -> str:
-        provenances = {side.model.parameters[key].provenance for side in (one, other)}
+        keys = (key, "extract_latency") if key == "round_trip_latency" else (key,)
+        provenances = {side.model.parameters[each].provenance for side in (one, other) for each in keys}
         weakest = next(text for provenance, text in _WEAKEST_FIRST.items() if provenance in provenances)
-        meaning = "cycles " * key.endswith("_latency") + MEANINGS[key].text.removeprefix("the ")
-        figures = f"{one.model[key]} on {name(one.soc)}, {other.model[key]} on {name(other.soc)}"
-        return f"{_capital(meaning.replace('cycles part', 'cycles'))}: {figures}{weakest}."
+        meaning = _HALVES_OF_THE_ROUND_TRIP.get(key) or "cycles " * key.endswith("_latency") + MEANINGS[key].text
+        figures = ", ".join(f"{_value(side, key)} on {name(side.soc)}" for side in (one, other))
+        return f"{_capital(meaning)}: {figures}{weakest}."
 
     return " ".join(map(values, differing))
+
+
+def _value(side: Side, key: str) -> int:
+    return side.model[key] - (side.model["extract_latency"] if key == "round_trip_latency" else 0)
 
 
 def _own_code(one: Side, other: Side) -> str:
     first, second = name(one.soc), name(other.soc)
     if one.record.program == other.record.program:
         return f"Both run the same code, but {second} executes some of its instructions in another way."
+    moved = next(there.cycles for there in one.elsewhere if there.soc == other.soc)
+    if moved is not None and rounded(moved) < _cycles(other):
+        return f"In {second}'s model, {first}'s code is faster than the code that the search found for {second}."
     own = {key: value for key, value in other.record.choices.items() if one.record.choices.get(key) != value}
     change = f"has {choices_text(own)}, and " * bool(own) + "has its instructions chosen and ordered for that chip"
     return f"The causes above are timed with {first}'s code. {second}'s code {change}."
