@@ -68,6 +68,7 @@ def test_the_headline_names_the_faster_chip_or_a_tie(sampler):
     tied = replace(sampler, sides=[taking(m1, 600), taking(m3, 600)])
     assert "3 kernels" in (words := tally([sampler, tied, sampler, replace(sampler, sides=[m1])]))
     assert words.endswith("M3 takes the fewest cycles on 2 and there is a tie on 1.")
+    assert "M3 and M3 take the fewest" in tally([replace(sampler, sides=[m1, m3, m3])])
 
 
 def test_it_says_when_the_models_cannot_settle_the_order(sampler):
@@ -84,7 +85,7 @@ def test_a_kernel_without_extracts_is_told_what_its_stores_wait_for_and_that_it_
     assert "stored" in share.explanation and "leave Z: 10 on M1, 6 on M3" in share.evidence
     assert "M1 and M3 was made with --effort quick" in " ".join(caveats([m1, m3]))
     assert (
-        "M1's code is faster"
+        "not due to the chip"
         in causes(m1, taking(m3, 10_000, record=m3.record.model_copy(update={"code": m3.record.code[:1]})))[
             -1
         ].explanation

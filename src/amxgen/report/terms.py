@@ -42,6 +42,7 @@ class Wait(NamedTuple):
     blames: bool  # whether the instruction that it waited for follows the phrase
     advice: str
     colour: str
+    is_symptom: bool = False  # of whatever the other instruction waits for
 
 
 _STORED = "Keep the value in a register, or put other work between the two."
@@ -75,12 +76,14 @@ WAITS: Mapping[str, Wait] = {
         True,
         "Only so many instructions can wait at once. When all of them wait for results, no later one can start.",
         "window",
+        is_symptom=True,
     ),
     Cause.STORE_QUEUE.value: Wait(
         "waits for a place in the store queue, which is freed by",
         True,
-        "Only so many stores can wait for their data at once. Spread them out.",
+        "Only so many stores can wait for their data at once. The queue fills when they are slow, or come in a burst.",
         "window",
+        is_symptom=True,
     ),
     Cause.CORE_STORE.value: Wait(
         "waits for a store by the CPU core", False, "A store by the core holds up the next AMX load.", "memory"
@@ -127,9 +130,8 @@ def figures(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, _FIGURES[name]) for name in names]
 
 
-def advice(causes: Iterable[Iterable[str]]) -> list[tuple[str, str]]:
-    """For the causes of each SoC's stalls."""
-    return list({cause: WAITS[cause].advice for own in causes for cause in own}.items())
+def advice(causes: Iterable[str]) -> list[tuple[str, str]]:
+    return [(cause, WAITS[cause].advice) for cause in causes]
 
 
 def timeline_rows(ports: Iterable[Port]) -> list[tuple[str, str]]:
@@ -138,5 +140,9 @@ def timeline_rows(ports: Iterable[Port]) -> list[tuple[str, str]]:
         ("cycle", "Calls overlap, so what starts before cycle 0 or after the end is drawn at the other end."),
         ("loops", "A fold hides the same share of every call, so the timelines keep the ratio of their cycles."),
         *((f"{port.value} port", PORTS[port]) for port in ports),
-        ("X, Y, Z", "Each register, from the write of a value to its last use, in the colour of the writer."),
+        (
+            "X, Y, Z",
+            "Each register, from the write of a value to its last use, in the colour of the writer. AMX starts loads "
+            "early, so more are often in use than the code needs.",
+        ),
     ]

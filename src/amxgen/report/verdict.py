@@ -49,8 +49,10 @@ def headline(sides: Sequence[Side]) -> str:
 def tally(comparisons: Sequence[Comparison]) -> str:
     """On how many kernels each SoC is the fastest."""
     wins: Counter[str] = Counter()
-    for best, second, *_ in (sorted(one.sides, key=_cycles) for one in comparisons if len(one.sides) > 1):
-        wins[f"{name(best.soc)} takes the fewest cycles" if _cycles(best) < _cycles(second) else "there is a tie"] += 1
+    for sides in (one.sides for one in comparisons if len(one.sides) > 1):
+        best = [name(side.soc) for side in sides if _cycles(side) == min(map(_cycles, sides))]
+        winners = f"{listed(best)} {'take' if best[1:] else 'takes'} the fewest cycles"
+        wins[winners if len(best) < len(sides) else "there is a tie"] += 1
     parts = [f"{who} on {count}" for who, count in wins.most_common()]
     total = f"{wins.total()} kernel{'s' * (wins.total() > 1)}"
     return f"Of {total} compared under the models, {listed(parts)}." if wins else ""
@@ -154,7 +156,10 @@ def _own_code(one: Side, other: Side) -> str:
         return f"Both run the same code, but {second} executes some of its instructions in another way."
     moved = next(there.cycles for there in one.elsewhere if there.soc == other.soc)
     if moved is not None and rounded(moved) < _cycles(other):
-        return f"In {second}'s model, {first}'s code is faster than the code that the search found for {second}."
+        return (
+            f"This is not due to the chip. {first}'s code takes {cycles_text(moved)} cycles on {second}, "
+            f"so it is faster there than the code that the search found for {second}."
+        )
     own = {key: value for key, value in other.record.choices.items() if one.record.choices.get(key) != value}
     change = f"has {choices_text(own)}, and " * bool(own) + "has its instructions chosen and ordered for that chip"
     return f"The causes above are timed with {first}'s code. {second}'s code {change}."

@@ -131,7 +131,7 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
         if record.digest != record.content_digest():
             notes.append(f"The record for {model.name} has been edited since it was generated.")
         if definition and model.name not in fresh:
-            notes.append("The source has changed, so a schedule older than that is shown without it. Generate again.")
+            notes.append("The source has changed since the code was generated, so it is left out. Generate again.")
         if not is_timed_under(record, model):
             notes.append(f"The schedule for {model.name} was made under another model, and is timed under this one.")
         if record.unmeasured:

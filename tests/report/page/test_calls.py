@@ -66,6 +66,20 @@ def test_a_wait_for_a_port_names_the_instruction_that_holds_it():
     assert call.starts[holder] + call.busy[holder] == call.starts[worst.example]
 
 
+def test_a_full_queue_is_traced_to_what_fills_it():
+    [stall] = stalls_of(call_of((run_of(lambda b: (b.ldx(0, 64), b.stx(0, 0))),), M1))
+    assert (stall.cause, stall.root) == ("full store queue", ("repeated store", ("stx", "k.py:2")))
+
+
+def test_only_a_stall_that_recurs_in_an_optimal_loop_counts_as_settled():
+    [loop] = code = looped(ROUND_TRIP, 50)
+    assert [one.settled for one in stalls_of(call_of(code, M1), [loop])] == [True, True]
+    assert not any(one.settled for one in stalls_of(call_of(code, M1)))
+    [loop] = looped(PRODUCTS, 50)
+    on_the_way_in = stalls_of(call_of((ROUND_TRIP[:1], loop), M1), [loop])
+    assert on_the_way_in and not any(one.settled for one in on_the_way_in)
+
+
 def test_a_slow_core_is_a_stall_of_its_own():
     call = call_of(looped(PRODUCTS, 10), M1, core_cycles=100)
     assert (call.period, call.cycles, by_cause(stalls_of(call))) == (80, 100, {"the core": 20})

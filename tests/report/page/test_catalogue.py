@@ -71,6 +71,14 @@ def test_the_table_says_what_it_leaves_out_and_its_header_stays_in_view(reader, 
     assert reader.ask("scrollY") > 1000 and reader.sees("document.querySelector('th')")
 
 
+def test_the_chart_draws_the_slower_chip_longer():
+    options = options_for(SHIPPED, None, (), ())
+    m1, m3 = standings(find_subjects(["frodo_sample_640"], SHIPPED), options.models, SHIPPED, options.runs)
+    drawn = ElementTree.fromstring(chart([m1, m3]))
+    first, second = (float(drawn.findall(f"*[@fill='var(--soc{n})']")[-1].get("width")) for n in (0, 1))
+    assert second / first == pytest.approx(m3.cycles / m1.cycles, abs=0.002)
+
+
 def test_the_chart_keeps_the_models_error_apart_from_the_speed_up():
     options = options_for(SHIPPED, "m1", (), ())
     [one] = standings(find_subjects(["frodo_sa4_640"], SHIPPED), options.models, SHIPPED, options.runs)

@@ -111,6 +111,14 @@ def test_zoom_keeps_the_selection_in_view_and_the_overview_follows(reader, catal
     assert reader.ask("explorer.view.scale") == scale
 
 
+def test_the_panel_does_not_hide_what_was_clicked(reader, catalogue):
+    reader.open(catalogue, "ntru_mul_509")
+    x, y = reader.point(0, "z port", 600)
+    reader.ask(f"scrollBy(0, {round(y)} - 760)")
+    reader.tab.click(x, 760)
+    assert reader.sees_the_selection()
+
+
 def test_a_drag_pans_and_selects_nothing(reader, catalogue):
     reader.open(catalogue, "ntru_mul_509")
     reader.click("[data-do=in]")
@@ -135,7 +143,7 @@ def test_each_listed_stall_leads_to_its_place_its_cause_and_its_line(reader, cat
                 [item.start, item.stop - 0.5].every(at => timeline.shows(at) && !timeline.axis.foldAt(at)) }""")
             words, places = reader.text(".selection"), re.findall(r"\w+\.py:\d+", text)
             assert re.search(r"waits [^(]*(?= \w+ \()", text)[0] in words
-            assert {*places} == {*reader.texts(".quote b")}
+            assert {*places} >= {*reader.texts(".quote b")} >= {places[0]}
             assert reader.texts(".source .picked")
 
 
@@ -170,5 +178,6 @@ def test_a_fold_that_is_too_long_to_open_says_so_and_its_stalls_still_lead_somew
     folded = reader.ask(FOLDED)
     reader.tab.click(*reader.point(0, "z port", MIDDLE.format(0, 0)))
     assert "too long to open" in reader.text(".selection") and reader.ask(FOLDED) == folded
+    assert "spent mostly on gram.py:14" in reader.text(".selection")
     reader.click("[data-stall]")
     assert "stalls for" in reader.text(".selection") and reader.sees_the_selection()

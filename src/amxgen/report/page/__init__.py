@@ -58,6 +58,7 @@ def _environment() -> jinja2.Environment:
         "cycles": words.cycles_text,
         "signed": words.signed_text,
         "phrase": words.cycles_phrase,
+        "listed": words.listed,
         "soc": words.name,
     }
     environment.globals |= {

@@ -10,9 +10,12 @@ class Axis {
       if (stop > start) this.pieces.push({ start, stop, unit, slope: width / (stop - start), fold });
       [start, unit] = [stop, unit + width];
     };
+    // A fold that cannot open grows as the others do, or it would become a hairline that hides most of the call.
+    const growth = side.folds.reduce((sum, fold) => sum + (open.has(fold.number) ? fold.saved / 8 : 0), 0);
     for (const fold of this.closed) {
+      const saved = fold.opens ? fold.saved : Math.max(0, fold.saved - growth);
       add(fold.start, fold.start - start, null);
-      add(fold.stop, fold.width, fold);
+      add(fold.stop, fold.stop - fold.start - saved * side.cycles, fold);
     }
     add(side.cycles, side.cycles - start, null);
     this.length = unit;

@@ -4,6 +4,7 @@ Calls follow one another and overlap, so the page draws one period of that stead
 wraps round to its other end, where it belongs to the neighbouring call. A timeline is thus as long as its cycles.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from amxgen.codegen.program import Instr, execute
 from amxgen.codegen.tree import Tree
 from amxgen.isa import Trace
-from amxgen.models import LINE_BYTES, Cause, Model, Port, occupancy, timeline
+from amxgen.models import LINE_BYTES, Cause, Model, Port, Timeline, occupancy, timeline
 from amxgen.models.timing import pairs
 from amxgen.models.units import classify
 
@@ -73,13 +74,7 @@ def call_of(code: Tree[Instr], model: Model, core_cycles: float = 0) -> Call:
     stalls = _idle_before(issues % period, busy, on_busiest, period)
     first = np.flatnonzero(on_busiest)[issues[on_busiest].argmin()]
 
-    causes, culprits = line.causes, line.culprits
-    blocked, shortest = causes == CAUSES.index(Cause.PORT.value), np.full_like(issues, np.iinfo(np.int64).max)
-    for port in (port for port in Port if users[port].any()):
-        holders, gaps = _holders(issues % period, busy, users[port], period)
-        nearer = blocked & users[port] & (gaps < shortest)
-        causes[nearer] = CAUSES.index(f"{port.value} port")
-        culprits[nearer], shortest[nearer] = holders[nearer], gaps[nearer]
+    causes, culprits = _with_ports_named(line, issues % period, busy, users, period)
     return Call(
         code=code,
         model=model,
@@ -126,8 +121,19 @@ def _idle_before(starts: Integers, busy: Integers, users: Flags, period: int) ->
     return idle
 
 
-def _holders(starts: Integers, busy: Integers, users: Flags, period: int) -> tuple[NDArray[np.intp], Integers]:
-    """For each instruction, the last to take this port before it started, and how long the port had been free."""
-    order = _in_order(starts, users)
-    holders = order[np.searchsorted(starts[order], starts) - 1]
-    return holders, (starts - starts[holders] - busy[holders]) % period
+def _with_ports_named(
+    line: Timeline, starts: Integers, busy: Integers, users: Mapping[Port, Flags], period: int
+) -> tuple[Integers, Integers]:
+    """The causes and culprits, with each wait for a port put down to one port and the instruction that holds it."""
+    causes, culprits = line.causes, line.culprits
+    blocked, certainty = causes == CAUSES.index(Cause.PORT.value), np.full_like(causes, -1)
+    for port, used in ((port, used) for port, used in users.items() if used.any()):
+        order = _in_order(starts, used)
+        last = order[np.searchsorted(starts[order], starts) - 1]
+        hands_over = (starts[last] + busy[last]) % period == starts
+        # Where calls differ, the one that is drawn may not show the hand-over. The simulator's culprit then stands.
+        evidence = np.where(hands_over, 2, used[line.culprits])
+        better = blocked & used & (evidence > certainty)
+        causes[better], certainty[better] = CAUSES.index(f"{port.value} port"), evidence[better]
+        culprits[better & hands_over] = last[better & hands_over]
+    return causes, culprits

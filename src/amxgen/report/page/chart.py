@@ -7,7 +7,7 @@ from amxgen.report.words import cycles_text, name
 from amxgen.workflows.standings import Standing
 
 _LABELS, _PANEL, _FIGURES, _TOP, _ROW, _GROUP_GAP = 150, 380, 134, 112, 19, 8
-_LONGEST = 1.15  # of the published cycles; a longer bar is cut
+_LONGEST = 1.15  # of the most published cycles; a longer bar is cut
 _STYLE = """
 .chart { --paper: #fff; --ink: #1c2430; --soft: #5d6878; --track: #dde2e9; --soc0: #2563c9; --soc1: #c95f12;
   font: 12px system-ui, -apple-system, "Segoe UI", Helvetica, sans-serif; font-variant-numeric: tabular-nums }
@@ -20,7 +20,7 @@ _STYLE = """
 
 
 def chart(standings: Sequence[Standing], *, links: bool = False) -> str | None:
-    """None if no kernel has a published figure. Each bar is scaled to its own published cycles."""
+    """None if no kernel has a published figure. All the bars of a kernel have one scale, whatever the SoC."""
     shown = [one for one in standings if one.published]
     if not shown:
         return None
@@ -37,6 +37,9 @@ def chart(standings: Sequence[Standing], *, links: bool = False) -> str | None:
         f"<style>{_STYLE}</style>",
         f'<rect width="{width}" height="{height}" rx="10" fill="var(--paper)"/>',
         _text(18, 28, "Cycles per call: shorter is faster", 'class="strong" font-size="15"'),
+        _text(
+            width - 18, 28, "Each kernel has its own scale, the same for every chip", 'class="soft" text-anchor="end"'
+        ),
         *_legend(shown),
     ]
     for kernel, top in rows.items():
@@ -47,7 +50,8 @@ def chart(standings: Sequence[Standing], *, links: bool = False) -> str | None:
         parts.append(_text(left, _TOP - 12, name(soc), f'class="strong" font-size="14" style="fill:{colour}"'))
         parts += _figures(left, _TOP - 12, "modelled", "published", "soft")
         for one in (one for one in shown if one.soc == soc):
-            bar = _bar(one, left, rows[one.kernel], colour)
+            most = max(each.published.cycles for each in shown if each.published and each.kernel == one.kernel)
+            bar = _bar(one, most, left, rows[one.kernel], colour)
             parts += _linked(one, bar, left, rows[one.kernel]) if links else bar
     return "\n".join([*parts, "</svg>\n"])
 
@@ -76,17 +80,17 @@ def _legend(shown: Sequence[Standing]) -> Iterator[str]:
         yield _diamond(475, 68) + _text(490, 72, "generated code, measured by the harness")
 
 
-def _bar(standing: Standing, left: int, top: int, colour: str) -> Iterator[str]:
+def _bar(standing: Standing, most: float, left: int, top: int, colour: str) -> Iterator[str]:
     assert standing.published
     published = standing.published.cycles
 
     def length(cycles: float) -> float:
-        return min(cycles / published, _LONGEST) / _LONGEST * (_PANEL - _FIGURES - 18)
+        return min(cycles / most, _LONGEST) / _LONGEST * (_PANEL - _FIGURES - 18)
 
     yield f'<rect x="{left}" y="{top}" width="{length(published):.1f}" height="14" rx="2" class="track"/>'
     yield f'<rect x="{left}" y="{top + 2}" width="{length(standing.cycles):.1f}" height="10" fill="{colour}"/>'
     low, high = standing.record.figures.spread
-    yield _whisker(left + length(low), left + length(high), top + 7, cut=high > _LONGEST * published)
+    yield _whisker(left + length(low), left + length(high), top + 7, cut=high > _LONGEST * most)
     if standing.paper_cycles:  # or the model's own error would read as a speed-up
         yield _tick(left + length(standing.paper_cycles), top + 7)
     yield from (_diamond(left + length(cycles), top + 7) for cycles in _measured_there(standing))

@@ -7,7 +7,7 @@ class Explorer {
   constructor(root, { sides, files }) {
     const longest = Math.max(...sides.map((side) => side.cycles)), canvases = root.querySelectorAll("canvas");
     Object.assign(this, { root, sides, panes: [...root.querySelectorAll(".lines")] });
-    this.view = { from: 0, scale: 0, fitted: true, open: new Set(), registers: true, beside: false, longest, selection: null };
+    this.view = { from: 0, scale: 0, fitted: true, open: new Set(), registers: true, beside: false, longest };
     this.timelines = sides.map((side, n) => new Timeline(canvases[n], side, this.view));
     this.panes[0].append(...sourceRows(files, sides));
     sides.forEach((side, n) => this.panes[n + 1].append(...listingRows(side)));
@@ -97,8 +97,9 @@ class Explorer {
     this.view.selection = spot && { spot, line, blamed, wholeLine };
     this.panes.forEach((pane, n) => {
       const own = event && side === this.sides[n - 1];
-      const isBlamed = (row) => (n ? own && row.position === String(blamed?.instr.position) : row.line === blamed?.instr.line);
-      markRows(pane, line, own ? event.instr.position : null, (row) => Boolean(isBlamed(row)), origin);
+      const isBlamed = (row) =>
+        Boolean(blamed && (n ? own && row.position === String(blamed.instr.position) : row.line === blamed.instr.line));
+      markRows(pane, line, own ? event.instr.position : null, isBlamed, origin);
     });
     describeSelection(this);
     this.draw();
@@ -157,10 +158,9 @@ class Explorer {
   // Plain values from which `restore` brings back this view, after the Back button.
   snapshot() {
     const { spot, view: { from, scale, fitted, open, registers, beside, selection } } = this;
-    const place = spot && [
-      this.timelines.indexOf(spot.timeline), spot.timeline.side.rows.indexOf(spot.row), spot.row.items.indexOf(spot.item),
-    ];
-    return { view: { from, scale, fitted, open, registers, beside }, place, cycle: spot?.cycle, line: selection?.wholeLine };
+    const { timeline, row, item, cycle } = spot ?? {};
+    const place = spot && [this.timelines.indexOf(timeline), timeline.side.rows.indexOf(row), row.items.indexOf(item)];
+    return { view: { from, scale, fitted, open, registers, beside }, place, cycle, line: selection?.wholeLine };
   }
 
   restore({ view, place, cycle, line }) {

@@ -3,12 +3,14 @@
 import base64
 import json
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from amxgen.codegen.certificates import innermost_loops
 from amxgen.codegen.emit.files import describe
 from amxgen.codegen.program import Instr
 from amxgen.codegen.tree import Loop, Tree, items
@@ -54,6 +56,12 @@ class Explorer(NamedTuple):
     summaries: list[Summary]
     packed: str
 
+    @property
+    def causes(self) -> list[str]:
+        """All that the lists of stalls name."""
+        roots = [stall.root[0] for one in self.summaries for stall in one.worst if stall.root]
+        return list(dict.fromkeys([*(cause for one in self.summaries for cause in one.stalled), *roots]))
+
 
 def files_of(*comparisons: Comparison) -> list[Path]:
     return list(dict.fromkeys(path for one in comparisons for side in one.sides for path in side.files.values()))
@@ -66,7 +74,8 @@ def explorer_of(task: tuple[Comparison, Mapping[Path, int]]) -> Explorer:
     ports = [port for port in Port if any(port in held for call in calls for held in call.ports)]
     folds, summaries, sides = folds_of(calls), [], []
     for number, (side, call) in enumerate(zip(comparison.sides, calls, strict=True)):
-        stalls, lives = stalls_of(call), lives_of(call)
+        proofs = zip(innermost_loops(call.code), side.optimality.loops, strict=True)
+        stalls, lives = stalls_of(call, [loop for (loop, _), proof in proofs if proof.optimal]), lives_of(call)
         summaries.append(
             Summary(call.busiest, stalls[:_LISTED_STALLS], by_cause(stalls), lives.peak, call.repeats_exactly)
         )
@@ -94,6 +103,7 @@ def _outline(side: Side, call: Call) -> dict[str, object]:
         "period": call.period,
         "coreStall": call.core_stall,
         "busiest": call.busiest.value,
+        "lacks": [f"{port} port" for port in ("row", "store") if not side.model[f"{port}_port"]],
         "overview": _overview(call),
         "loops": _loops(call.code),
     }
@@ -122,9 +132,13 @@ def _code(side: Side, call: Call, ports: list[Port], file_numbers: Mapping[Path,
 
 def _fold(fold: Fold, side: int, call: Call) -> dict[str, object]:
     part = fold.parts[side]
-    stalled = call.stalls[(part.start < call.starts) & (call.starts < part.stop)].sum()
-    width = part.stop - part.start - fold.saved * call.cycles
-    return part._asdict() | {"width": width, "opens": fold.opens, "stalled": int(stalled)}
+    inside, places = (part.start < call.starts) & (call.starts < part.stop), Counter[str]()
+    loads = np.bincount(call.positions, call.busy * (inside & call.on_busiest))
+    for instr, load in zip(items(call.code), loads.tolist(), strict=True):
+        places[instr.at.short] += load
+    [(place, _)] = places.most_common(1)
+    stalled = int(call.stalls[inside].sum())
+    return part._asdict() | {"saved": fold.saved, "opens": fold.opens, "stalled": stalled, "place": place}
 
 
 def _events(call: Call, lives: Lives, reach: Flags, listed: Sequence[Stall]) -> dict[str, object]:
@@ -133,7 +147,8 @@ def _events(call: Call, lives: Lives, reach: Flags, listed: Sequence[Stall]) -> 
     shown = seen[births + np.minimum(lives.lengths, call.period)] > seen[births]
     kept = reach[call.starts]
     kept[[stall.example for stall in listed]] = kept[lives.writers[shown]] = True
-    kept[call.culprits[kept]] = True
+    for _ in "culprit", "root":
+        kept[call.culprits[kept]] = True
     numbers = kept.cumsum() - 1
     events = {
         "index": _steps(np.flatnonzero(kept)),

@@ -26,7 +26,6 @@ class Part(NamedTuple):
     start: int
     stop: int
     trips: int  # of the whole loop
-    position: int  # of the loop's first instruction in the code
 
 
 class Fold(NamedTuple):
@@ -86,7 +85,7 @@ def _middles(code: Tree[Instr], first: int, call: Call) -> Iterator[Part]:
                 # Loads issue far ahead of their trip, so a trip's end marks its place in time better than its start.
                 start, stop = int(issues[kept - 1].max()), int(issues[trips - kept - 1].max())
                 if stop - start >= _SHORTEST:
-                    yield Part(start, stop, trips, int(call.positions[first]))
+                    yield Part(start, stop, trips)
                     del shown[kept:-kept]
             for trip in shown if node.only_run is None else ():
                 yield from _middles(node.body, first + trip * size, call)

@@ -26,7 +26,8 @@ class Painter {
     pen.clip();
     this.ruler();
     for (const row of timeline.rows.filter((one) => one.kind !== "folds")) {
-      if (row.kind === "port" && !row.items.length) this.label("not used", "soft", GUTTER + 4, row.top + 9, "left");
+      const empty = side.lacks.includes(row.name) ? `${side.name} has none` : "not used";
+      if (row.kind === "port" && !row.items.length) this.label(empty, "soft", GUTTER + 4, row.top + 9, "left");
       if (row.kind !== "registers" && this.view.scale * devicePixelRatio < 1) this.shares(row); else this.bars(row);
     }
     side.folds.forEach((fold) => this.fold(fold));
@@ -93,7 +94,9 @@ class Painter {
       for (const [colour, layer] of Object.entries(layers[alpha]).sort(([a], [b]) => a.localeCompare(b))) {
         layer.forEach((share, x) => {
           const height = Math.min(Math.max(share * row.height, 1), row.height - heights[x]);
-          if (share) this.box(colour, x / ratio, row.top + row.height - (heights[x] += height), 1 / ratio, height, alpha);
+          if (!share) return;
+          heights[x] += height;
+          this.box(colour, x / ratio, row.top + row.height - heights[x], 1 / ratio, height, alpha);
         });
       }
     }
@@ -123,8 +126,8 @@ class Painter {
     const end = timeline.x(this.side.cycles), limit = Math.min(this.right, end - (end <= this.right + 1 ? 110 : 0));
     let free = GUTTER - 1;
     for (const { start, stop } of timeline.axis.pieces.filter((piece) => !piece.fold)) {
-      const ticks = [start];
-      for (let at = Math.ceil(Math.max(start, first) / step) * step; at < Math.min(stop, last); at += step) ticks.push(at);
+      const ticks = [start], from = Math.ceil(Math.max(start, first) / step) * step;
+      for (let at = from; at < Math.min(stop, last); at += step) ticks.push(at);
       for (const cycle of ticks) {
         const x = Math.round(timeline.x(cycle)), text = count(cycle), width = this.pen.measureText(text).width;
         if (x < free || x + width + 4 > limit) continue;
@@ -143,7 +146,8 @@ class Painter {
   }
 
   fold(fold) {
-    const { timeline, pen } = this, { top, height } = timeline.rows[0], cycles = plural(fold.stop - fold.start, "cycle");
+    const { timeline, pen } = this, { top, height } = timeline.rows[0];
+    const cycles = plural(fold.stop - fold.start, "cycle");
     const [left, right] = [fold.start, fold.stop].map((at) => Math.round(clamp(timeline.x(at), 0, this.right + 9)));
     const open = this.view.open.has(fold.number), depth = timeline.height - top - GAP;
     if (!open) {

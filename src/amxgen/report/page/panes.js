@@ -44,7 +44,7 @@ function sourceRows(numbers, sides) {
     const rows = highlighted(sources[number].text).map((pieces, n) => {
       const line = `${number}:${n + 1}`, place = element("span", "faint", `${String(n + 1).padStart(3)}  `);
       const counts = executed.map((totals, side) =>
-        element("span", `count soc${side % 3}`, (totals.has(line) ? count(totals.get(line)) : "").padEnd(width)));
+        element("span", `count soc${side % 4}`, (totals.has(line) ? count(totals.get(line)) : "").padEnd(width)));
       return paneRow([...counts, place], pieces, executed.some((totals) => totals.has(line)) && { line });
     });
     return element("div", "", element("div", "file", sources[number].name), ...rows);
@@ -73,8 +73,9 @@ const rowOf = (pane, line) => [...pane.querySelectorAll("[data-line]")].find((ro
 
 // What the arrow keys can reach: not the rows of a closed loop.
 function stopsIn(pane) {
-  const hidden = (stop) => (stop.matches("summary") ? stop.parentElement : stop).parentElement.closest("details:not([open])");
-  return [...pane.querySelectorAll("[data-line], summary")].filter((stop) => !hidden(stop));
+  const around = (stop) => (stop.matches("summary") ? stop.parentElement : stop).parentElement;
+  const stops = [...pane.querySelectorAll("[data-line], summary")];
+  return stops.filter((stop) => !around(stop).closest("details:not([open])"));
 }
 
 function makeTabStop(pane, row) {

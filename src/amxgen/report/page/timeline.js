@@ -23,7 +23,8 @@ class Timeline {
     const room = canvas.parentElement.getBoundingClientRect(), toWhole = (at) => `${Math.floor(at) - at}px`;
     [canvas.width, canvas.height] = [Math.floor(room.width), top].map((size) => Math.floor(size * ratio));
     Object.assign(canvas.style, { width: `${canvas.width / ratio}px`, height: `${canvas.height / ratio}px`, top: 0 });
-    Object.assign(canvas.style, { left: toWhole(room.left), top: toWhole(canvas.getBoundingClientRect().top + scrollY) });
+    canvas.style.left = toWhole(room.left);
+    canvas.style.top = toWhole(canvas.getBoundingClientRect().top + scrollY);
     Object.assign(this, { width: canvas.width / ratio - GUTTER, height: top, axis: new Axis(side, view.open) });
   }
 
@@ -66,7 +67,8 @@ class Timeline {
 
   // An event's own offset is rounded to CSS pixels, which on a dense screen is often the neighbouring bar.
   pointOf({ clientX, clientY }) {
-    const box = this.canvas.getBoundingClientRect(), snap = (at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
+    const box = this.canvas.getBoundingClientRect();
+    const snap = (at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
     return [clientX - snap(box.left), clientY - snap(box.top)];
   }
 

@@ -8,7 +8,8 @@ let explorer = null, visit = null, shown = null;
 const controls = () => [...main.querySelectorAll("a, button, input, canvas, summary")];
 
 function leave() {
-  visits.set(visit, { top: scrollY, focus: controls().indexOf(document.activeElement), explorer: explorer?.snapshot() });
+  const focus = controls().indexOf(document.activeElement);
+  visits.set(visit, { top: scrollY, focus, explorer: explorer?.snapshot() });
   explorer = null;
   showTip(null);
 }
