@@ -93,6 +93,32 @@ def test_a_mistake_where_an_array_meets_the_algebra(tmp_path, statement, cause):
         find_kernel(path.as_posix()).trace()
 
 
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("(F * 2).max(axis=1)", r"no max or min along an axis; .*\.maximum\(\)"),
+        ("F.stored().clip(0, 1)", r"a matrix has no \.clip; a matrix has @"),
+        ("(B @ B.T).sum()", r"a matrix has no \.sum; a matrix of integers has @"),
+        ("ring(a).max()", r"a polynomial has no \.max; polynomials have"),
+        ("ring(b).ndim", r"a polynomial expression has no \.ndim"),
+        ("(from_diagonals(k, a, 40) @ a[:40]).T", r"a row of coefficients has no \.T"),
+        ("toeplitz(ring(a)).T", r"a Toeplitz matrix has no \.T; it has only @"),
+        ("QuotientRing(k, x**100 + 1)(a).T", r"a polynomial has no \.T; a QuotientRing has only products"),
+        ("(a[:32] + 1).sum()", r"a vector has no \.sum"),
+        ("a.max()", r"an array has no \.max; .*wrap it"),
+        ("B / 2", "for /: 'matrix' and 'int'"),
+        ("B[0]", "'matrix' object is not subscriptable"),
+        ("B + ring(a)", "expected a matrix, not a polynomial$"),
+        ("ring(B)", "not from a matrix$"),
+        ("[].max()", "AttributeError: 'list' object has no attribute 'max'"),
+    ],
+)
+def test_what_a_value_lacks_is_said_without_the_name_of_its_class(tmp_path, statement, cause):
+    path, line = write_kernel(tmp_path, f"{ARRAYS}F = matrix(k, k.input('f', 4, 4, dtype=f32))\n{statement}  # here")
+    with pytest.raises(InputError, match=f"mine.py:{line}: .*{cause}"):
+        find_kernel(path.as_posix()).trace()
+
+
 @pytest.mark.parametrize("start", ["B", "ring(b)"])
 @pytest.mark.parametrize("use", ["x", "x + x", "x.stored()"])
 def test_a_python_variable_carries_no_sum_out_of_a_loop(tmp_path, start, use):

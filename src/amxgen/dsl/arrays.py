@@ -6,6 +6,7 @@ from math import prod
 from typing import Any, NoReturn
 
 from amxgen.dsl.indices import Index, affine, bounded
+from amxgen.dsl.naming import Named
 from amxgen.dsl.recording import here, integer, mistake, record
 from amxgen.dsl.vectors import NOT_FOR_NUMPY, Value, Vector, read
 from amxgen.ir import ops
@@ -22,11 +23,12 @@ def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-class Compound(ABC):
+class Compound(Named, ABC):
     """A value of the algebra, such as a polynomial or a matrix. Assigning it to a view stores it there."""
 
     shape: tuple[int, ...]
     _is_float = False
+    _meets_arrays = False  # whether its reflected operators take a bare array, if only to refuse it in their own words
 
     @abstractmethod
     def _store(self, target: "Array") -> None:
@@ -42,6 +44,8 @@ class Array(Vector):
 
     A view that is exactly one vector long, such as `a[i, :32]` of 16-bit elements, can be used as a `Vector`.
     """
+
+    _noun, _offers = "an array", f"index it to get vectors, or {_WRAP_IT}"
 
     def __init__(
         self,
@@ -206,8 +210,7 @@ class Array(Vector):
 
 
 def _wraps_arrays(value: object) -> bool:
-    """A floating-point matrix takes a bare array as its other operand."""
-    return isinstance(value, Compound) and value._is_float
+    return isinstance(value, Compound) and value._meets_arrays
 
 
 def limits_of(array: Array) -> Limits:

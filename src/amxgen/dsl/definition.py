@@ -13,6 +13,7 @@ from typing import Any, overload
 from amxgen.dsl import arrays
 from amxgen.dsl.builder import IDENTIFIER, InapplicableError, Kernel
 from amxgen.dsl.calls import call
+from amxgen.dsl.naming import reworded
 from amxgen.dsl.recording import ALGEBRA_FOLDER, mistake, recording
 from amxgen.dsl.runaway import watching_loops
 from amxgen.errors import AmxgenError, CheckError, InputError
@@ -144,7 +145,7 @@ def authors_error(error: BaseException, fallback: Source) -> InputError:
     at = next((one for one in reversed(lines) if one.path == fallback.path), fallback)
     if near and near[-1].path != at.path:
         at = at._replace(library=near[-1])
-    return InputError(f"{at}: {type(error).__name__}: {error}")
+    return InputError(f"{at}: {reworded(error)}")
 
 
 class Family:

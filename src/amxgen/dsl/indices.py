@@ -3,6 +3,7 @@
 import operator
 from typing import Any, NoReturn
 
+from amxgen.dsl.naming import type_name
 from amxgen.dsl.recording import current, mistake
 from amxgen.ir.affine import Affine
 
@@ -68,7 +69,7 @@ def affine(value: Any) -> Affine:
     try:
         return Affine(operator.index(value))
     except TypeError:
-        raise mistake(f"expected an integer or a loop index, not {type(value).__name__}") from None
+        raise mistake(f"expected an integer or a loop index, not {type_name(value)}") from None
 
 
 def bounded(value: "Index | int", what: str, low: int, high: int) -> Affine:

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
 
+from amxgen.dsl.naming import type_name
 from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.affine import Index
@@ -51,7 +52,7 @@ def integer(value: Any, what: str, low: int, high: int) -> int:
     try:
         number = operator.index(value)
     except TypeError:
-        raise mistake(f"{what} must be an integer, not {type(value).__name__}") from None
+        raise mistake(f"{what} must be an integer, not {type_name(value)}") from None
     if not low <= number <= high:
         raise mistake(f"{what} must be from {low} to {high}, not {number}")
     return number

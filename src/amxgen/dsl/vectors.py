@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amxgen.dsl.indices import Index, bounded
+from amxgen.dsl.naming import Named, type_name
 from amxgen.dsl.recording import here, integer, mistake, record, warn
 from amxgen.ir import ops
 from amxgen.isa import ElementType, floats
@@ -21,7 +22,7 @@ _RING_VECTORS = 8
 _LOOKUP_BITS = {1: (5, 4, 2), 2: (5, 4, 2), 4: (4, 2), 8: (4,)}
 
 
-class Vector:
+class Vector(Named):
     """64 bytes, read as lanes of one element type: 32 lanes of u16, for example.
 
     A vector may be a computed value, a tile's row, or a view of an array that is one vector long. The operators +, −,
@@ -29,6 +30,7 @@ class Vector:
     """
 
     __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
+    _noun, _offers = "a vector", "its arithmetic works lane by lane, as in v + w, v * w or maximum(v, w)"
 
     def __init__(self, dtype: ElementType) -> None:
         self.dtype = dtype
@@ -270,7 +272,7 @@ def read(value: object, like: ElementType | None = None) -> ops.Vector:
     """
     if not isinstance(value, Vector):
         advice = "; k.constant makes one of numbers" if isinstance(value, Real | np.ndarray) else ""
-        raise mistake(f"expected a vector, not {type(value).__name__}{advice}")
+        raise mistake(f"expected a vector, not {type_name(value)}{advice}")
     if like and like is not value.dtype and (like.is_float or value.dtype.is_float):
         raise mistake(f"expected a vector of {like}, not of {value.dtype}; {conversion_advice(value.dtype, like)}")
     if like and like.width != value.dtype.width:

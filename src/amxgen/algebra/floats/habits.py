@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from amxgen.dsl.recording import mistake
 
-_WORDS = "a matrix has @, +, -, *, .T, abs(), relu(), .maximum(), .minimum(), .astype() and .stored()"
+WORDS = "a matrix has @, +, -, *, .T, abs(), relu(), .maximum(), .minimum(), .astype() and .stored()"
 _VIEWS = "slice or reshape the array before you wrap it, as in matrix(k, a[:16]), or assign this to an array first"
 _METHODS = {  # of a ufunc, with the matrix as its first operand and as its second
     "add": ("__add__", "__radd__"),
@@ -26,7 +26,7 @@ class NumPyHabits:
         return getattr(self, _METHODS[ufunc.__name__][side])(*operands[:side], *operands[side + 1 :])
 
     def __array_function__(self, function: Any, *_: object) -> NoReturn:
-        raise mistake(f"np.{function.__name__} is for specifications; in a kernel, {_WORDS}")
+        raise mistake(f"np.{function.__name__} is for specifications; in a kernel, {WORDS}")
 
     def __getitem__(self, *_: object) -> NoReturn:
         raise mistake(f"a matrix has no views; {_VIEWS}")
@@ -37,8 +37,14 @@ class NumPyHabits:
     def sum(self, *_: object, **__: object) -> NoReturn:
         raise mistake("a matrix has no sum or mean; multiply it by a table of ones, as in a @ k.table(np.ones(n), f32)")
 
-    def _unavailable(self, other: object) -> NoReturn:
-        raise mistake(f"floats have no comparisons or powers; {_WORDS}")
+    def max(self, *_: object, **__: object) -> NoReturn:
+        raise mistake(
+            "a matrix has no max or min along an axis; store it in an array s, and combine its rows or columns "
+            "with .maximum() or .minimum(), as in matrix(k, s[0]).maximum(s[1])"
+        )
 
-    reshape, __rtruediv__, mean = __getitem__, __truediv__, sum
+    def _unavailable(self, other: object) -> NoReturn:
+        raise mistake(f"floats have no comparisons or powers; {WORDS}")
+
+    reshape, __rtruediv__, mean, min = __getitem__, __truediv__, sum, max
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __pow__ = _unavailable

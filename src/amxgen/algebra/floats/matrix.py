@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from amxgen.algebra.floats.habits import NumPyHabits
+from amxgen.algebra.floats.habits import WORDS, NumPyHabits
 from amxgen.algebra.floats.pieces import Piece, Reader, each_piece, load, store, transposed_pieces
 from amxgen.algebra.floats.product import Bias, Factor, Product
 from amxgen.dsl import Array, Kernel, Vector, f32, maximum, minimum, narrowed, widened
 from amxgen.dsl.arrays import Compound, is_contiguous, is_same, is_whole, may_overlap
 from amxgen.dsl.copying import copy
+from amxgen.dsl.naming import type_name
 from amxgen.dsl.recording import Birthplace, mistake
 from amxgen.dsl.vectors import conversion_advice, element_type
 from amxgen.ir.storage import SCRATCH_LIMIT
@@ -34,7 +35,8 @@ class _Plan(NamedTuple):
 class FloatMatrix(Compound, NumPyHabits):
     """A matrix of floats. `matrix` makes one from an array, and the operators and methods below make others."""
 
-    _is_float = True
+    _is_float = _meets_arrays = True
+    _noun, _offers = "a matrix", WORDS
 
     def __init__(self, k: Kernel, shape: tuple[int, ...], dtype: ElementType, *parts: "FloatMatrix") -> None:
         self._k, self.shape, self.dtype, self._parts = k, shape, dtype, parts
@@ -100,7 +102,7 @@ class FloatMatrix(Compound, NumPyHabits):
         if isinstance(other, Array) and len(other.shape) <= 2:
             other = Held(self._k, other)
         if not isinstance(other, FloatMatrix):
-            kind = "one of integers" if isinstance(other, Compound) else type(other).__name__
+            kind = "one of integers" if isinstance(other, Compound) else type_name(other)
             advice = f"; for constants, write k.table(values, {self.dtype})" * isinstance(other, np.ndarray | list)
             raise mistake(f"expected a matrix of {self.dtype}, not {kind}{advice}")
         if other.dtype is not self.dtype:

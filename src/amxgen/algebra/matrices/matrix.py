@@ -14,6 +14,7 @@ from amxgen.dsl import Array, Kernel
 from amxgen.dsl.arrays import Compound, is_contiguous, is_same, is_whole, may_overlap
 from amxgen.dsl.claims import snapshot
 from amxgen.dsl.copying import copy
+from amxgen.dsl.naming import type_name
 from amxgen.dsl.recording import Birthplace, mistake
 from amxgen.ir.storage import SCRATCH_LIMIT
 
@@ -22,6 +23,7 @@ class Matrix(Compound):
     """A matrix modulo 2¹⁶. `matrix` makes one from an array, and `@`, `+`, `-`, `.T` and multiples make others."""
 
     __array_ufunc__ = None  # makes NumPy integers defer to the reflected operators
+    _noun, _offers = "a matrix", "a matrix of integers has @, +, -, * by an integer, .T and .stored()"
 
     def __init__(self, k: Kernel, shape: tuple[int, ...], reads: tuple[Array, ...]) -> None:
         self._k, self.shape, self._reads = k, shape, reads
@@ -95,17 +97,15 @@ class Matrix(Compound):
             self._write(Result(target, plus))
 
     def _contents(self) -> Array:
-        raise mistake(
-            "this matrix is not worked out until it is stored; claim `.stored()` of it, or the array it goes to"
-        )
+        advice = "claim `.stored()` of it, or the array it goes to"
+        raise mistake(f"this matrix is not worked out until it is stored; {advice}")
 
 
 def matrix(k: Kernel, array: Array) -> Matrix:
     """The matrix that an array of two axes holds. As with any view, it is read when it is used."""
     if len(checked_array(array, "a matrix").shape) != 2:
-        raise mistake(
-            f"a matrix is an array of two axes, not of shape {array.shape}; reshape it, as in a.reshape(n, 1)"
-        )
+        advice = "reshape it, as in a.reshape(n, 1)"
+        raise mistake(f"a matrix is an array of two axes, not of shape {array.shape}; {advice}")
     return _Held(k, array)
 
 
@@ -196,7 +196,7 @@ def _checked(value: Matrix) -> Matrix:
                 f"expected a matrix of integers, not of {dtype}; floats multiply by a @ b, and mix with no integers"
             )
         advice = "; wrap it, as in matrix(k, a)" if isinstance(value, Array) else ""
-        raise mistake(f"expected a matrix, not {type(value).__name__}{advice}")
+        raise mistake(f"expected a matrix, not {type_name(value)}{advice}")
     return value
 
 

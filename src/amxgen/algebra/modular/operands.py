@@ -7,6 +7,7 @@ from amxgen.algebra.modular.reductions import Modulus
 from amxgen.dsl import Array, Kernel, i16, u16, widened
 from amxgen.dsl.arrays import Compound, is_contiguous, limits_of, may_overlap, retyped
 from amxgen.dsl.copying import copy
+from amxgen.dsl.naming import type_name
 from amxgen.dsl.promises import Within, limits
 from amxgen.dsl.recording import mistake
 from amxgen.isa import ElementType
@@ -19,12 +20,11 @@ class Operand(NamedTuple):
     @staticmethod
     def of(array: Array, n: int, within: Within) -> "Operand":
         if not isinstance(array, Array):
-            raise mistake(f"polynomials are made from an array or a view of one, not from {type(array).__name__}")
+            raise mistake(f"polynomials are made from an array or a view of one, not from {type_name(array)}")
         if array.shape[-1] != n or len(array.shape) > 2 or array.dtype.width == 4 or array.dtype.is_float:
-            raise mistake(
-                f"this takes 8- or 16-bit coefficients in an array of shape ({n},) or (P, {n}), "
-                f"not {array.dtype} of shape {array.shape}"
-            )
+            wanted = f"8- or 16-bit coefficients in an array of shape ({n},) or (P, {n})"
+            found = f"{array.dtype} of shape {array.shape}"
+            raise mistake(f"this takes {wanted}, not {found}")
         return Operand(array, (limits(within, array.dtype) or limits_of(array)).magnitude)
 
     def widened(self, k: Kernel, dtype: ElementType) -> Array:
@@ -55,6 +55,9 @@ class Operand(NamedTuple):
 class Pending(Compound):
     """Polynomials that are worked out when they are assigned, into rows of an array that no operand shares."""
 
+    _noun, _offers = "an unassigned result", "assign it to an array first"
+    _meets_arrays = True
+
     def __init__(self, k: Kernel, operands: Sequence[Array], store: Callable[[Array], None]) -> None:
         self.shape, self._k, self._operands, self._work_out = operands[0].shape, k, operands, store
 
@@ -67,13 +70,10 @@ class Pending(Compound):
         copy(self._k, target, result)
 
     def _no_value(self, other: object = None) -> NoReturn:
-        raise mistake("this is not worked out until it is assigned; store it in an array from k.scratch first")
+        advice = "store it in an array from k.scratch first, and then use that a vector at a time"
+        raise mistake(f"this is not worked out until it is assigned; {advice}")
 
-    _contents = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = _no_value
-
-
-def as_rows(array: Array) -> Array:
-    return array if len(array.shape) == 2 else array.reshape(1, len(array))
+    _contents = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = __neg__ = _no_value
 
 
 def batches(k: Kernel, size: int, out: Array, a: Array) -> Iterator[tuple[Array, Array]]:
@@ -84,3 +84,25 @@ def batches(k: Kernel, size: int, out: Array, a: Array) -> Iterator[tuple[Array,
         yield out[p : p + size], rows[p : p + size]
     if whole < len(rows):
         yield out[whole:], rows[whole:]
+
+
+def as_rows(array: Array) -> Array:
+    return array if len(array.shape) == 2 else array.reshape(1, len(array))
+
+
+ONLY_PRODUCTS = "a QuotientRing has only products"
+
+
+class PendingProduct(Pending):
+    """A product in a `QuotientRing`. Once it is stored it can be multiplied again, but the ring still has no sums."""
+
+    def _no_operator(self, other: object = None) -> NoReturn:
+        advice = "assign this one to an array t, then compute a vector at a time, as in mod.barrett(t.at(i) + e.at(i))"
+        raise mistake(f"{ONLY_PRODUCTS}; {advice}")
+
+    def __mul__(self, other: object = None) -> NoReturn:
+        if isinstance(other, Compound):
+            raise mistake("this is not worked out until it is assigned; store it in an array t, and multiply ring(t)")
+        self._no_operator()
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __rmul__ = __mod__ = __neg__ = _no_operator

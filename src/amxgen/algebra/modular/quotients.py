@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from amxgen.algebra.modular.exact import ROWS, Diagonals, add_products, in_groups
 from amxgen.algebra.modular.folded import Folding, folded_product
-from amxgen.algebra.modular.operands import Operand, Pending, as_rows, batches
+from amxgen.algebra.modular.operands import ONLY_PRODUCTS, Operand, PendingProduct, as_rows, batches
 from amxgen.algebra.modular.reductions import Modulus
 from amxgen.algebra.modular.trinomials import Trinomial, ended
 from amxgen.algebra.modular.variable import Expression
@@ -40,7 +40,7 @@ class Factor(Compound):
     def __init__(self, ring: QuotientRing, operand: Operand) -> None:
         self._ring, self._operand, self.shape = ring, operand, operand.array.shape
 
-    def __mul__(self, other: "Factor") -> Pending:
+    def __mul__(self, other: "Factor") -> PendingProduct:
         """The product in the ring. One side may be many polynomials, each of which the other multiplies."""
         if not isinstance(other, Factor) or other._ring is not self._ring:
             raise mistake("* takes two polynomials of one QuotientRing, as in ring(f) * ring(g)")
@@ -48,12 +48,13 @@ class Factor(Compound):
         a, b = sorted((self._operand, other._operand), key=lambda one: (-len(one.array.shape), one.magnitude))
         if len(b.array.shape) > 1:
             raise mistake("one side of a product is a single polynomial; loop over the rows of the other")
-        return Pending(self._ring._k, [a.array, b.array], lambda out: _Product(self._ring, a, b, out).store())
+        return PendingProduct(self._ring._k, [a.array, b.array], lambda out: _Product(self._ring, a, b, out).store())
 
     def _no_operator(self, other: object = None) -> NoReturn:
-        raise mistake("a QuotientRing has only products; add vectors, and reduce them with Modulus")
+        raise mistake(f"{ONLY_PRODUCTS}; add the arrays a vector at a time, and reduce the sums with Modulus")
 
-    __add__ = __sub__ = __matmul__ = __rmul__ = _contents = _no_operator
+    __add__ = __radd__ = __sub__ = __rsub__ = __neg__ = __matmul__ = __rmul__ = _contents = _no_operator
+    _noun, _offers, _meets_arrays = "a polynomial", ONLY_PRODUCTS, True
 
     def _store(self, target: Array) -> None:
         self._no_operator()
@@ -83,8 +84,7 @@ class _Product:
         return bool(self.modulus) or self.out.dtype.width == 4
 
     def _check_target(self) -> None:
-        dtype = self.out.dtype
-        if dtype.width == 1 or (self.modulus and dtype is not i16):
+        if (dtype := self.out.dtype).width == 1 or (self.modulus and dtype is not i16):
             raise mistake(f"these coefficients go to an array of {'i16' if self.modulus else 'i16 or i32'}")
         if dtype.width == 4 and self.trinomial.m and self.trinomial.wrap < 0:
             raise mistake("modulo xⁿ ± xᵐ + 1 some coefficients are negated last, which AMX cannot do in 32 bits")

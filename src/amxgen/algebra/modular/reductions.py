@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from amxgen.algebra.formulas import centred
 from amxgen.dsl import Array, Index, Kernel, Tile, Vector, i16, i32, u16, wide_product
+from amxgen.dsl.naming import type_name
 from amxgen.dsl.recording import integer, mistake
-from amxgen.dsl.tiles import WideRow
+from amxgen.dsl.tiles import WideProduct, WideRow
 from amxgen.ir.kernel import Array as Numbers
 
 R = 1 << 16  # Montgomery's radix
+_SUMS = "k.tile(i32, factors=i16)"
 
 
 class Modulus:
@@ -45,10 +47,8 @@ class Modulus:
     def times(self, v: Vector, factors: int | Sequence[int]) -> Vector:
         """Multiplies v modulo q by a number, or by one for each lane. The result is at most 3q/4 + 1 in magnitude."""
         if isinstance(factors, Vector | Index):
-            raise mistake(
-                "times takes numbers; for constants that follow a loop, "
-                "write montgomery(v, k.table(mod.scaled(W), i16)[j])"
-            )
+            advice = "for constants that follow a loop, write montgomery(v, k.table(mod.scaled(W), i16)[j])"
+            raise mistake(f"times takes numbers; {advice}")
         w = self.scaled([factors] * i16.lanes if isinstance(factors, int | Integral) else factors)
         m = _signed(v) * self._k.constant(list((w * self._inverse).astype(np.int16)), i16)
         return v.times(self._k.constant(list(w), i16), shift=16) - m.times(self.q, shift=16)
@@ -115,12 +115,20 @@ class Modulus:
 
 
 def _signed(v: Vector) -> Vector:
-    if not isinstance(v, Vector) or v.dtype is not i16:
-        found = f"one of {v.dtype}" if isinstance(v, Vector) else type(v).__name__
-        raise mistake(f"a reduction takes a vector of i16, not {found}")
+    if isinstance(v, WideProduct):
+        raise mistake(f"a reduction takes a vector of i16, not a wide product; {_USE_A_TILE}")
+    if not isinstance(v, Vector):
+        raise mistake(f"a reduction takes a vector of i16, not {type_name(v)}")
+    if v.dtype is not i16:
+        advice = "declare the arrays with dtype=i16" if v.dtype.width < 4 or v.dtype.is_float else _USE_A_TILE
+        raise mistake(f"a reduction takes a vector of i16, not one of {v.dtype}; {advice}")
     return v
 
 
 def _check_sums(sums: Tile) -> None:
     if not isinstance(sums, Tile) or sums._tile.dtype is not i32 or sums.shape != (32, 32):
-        raise mistake("a reduction takes the rows of a tile made by k.tile(i32, factors=i16)")
+        advice = f", not an accumulator or one row; {_USE_A_TILE}" * isinstance(sums, WideRow)
+        raise mistake(f"a reduction takes the rows of a tile made by {_SUMS}{advice}")
+
+
+_USE_A_TILE = f"make t = {_SUMS}, sum with t[r] += wide_product(a, b), and reduce with mod.barrett_row(t, r)"

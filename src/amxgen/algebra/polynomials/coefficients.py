@@ -98,3 +98,5 @@ class Coefficients(Elementwise):
 
     def _contents(self) -> Array | Sequence[Vector]:
         return self._held
+
+    _noun, _offers = "a row of coefficients", "it has +, -, * by an integer, .rounded() and .vectors()"

@@ -49,6 +49,9 @@ class Polynomials(Elementwise):
 
     ring: Ring
 
+    _noun = "a polynomial expression"
+    _offers = "polynomials have +, -, *, @, .T, .rounded(), .shifted(), .at(), .vectors() and .stored()"
+
     @abstractmethod
     def shifted(self, by: int) -> "Polynomials":
         """The polynomials whose coefficient t is a[t + by], which are a·x^(−by)."""
@@ -119,6 +122,8 @@ class Polynomials(Elementwise):
 
 
 class _One(Coefficients, Polynomials):
+    _noun, _offers = "a polynomial", Polynomials._offers
+
     def __init__(self, ring: Ring, contents: Array | Sequence[Vector]) -> None:
         super().__init__(ring._k, ring.n, contents)
         self.ring = ring
@@ -162,11 +167,6 @@ class _Rows(Polynomials):
         bounded(first, f"the index into {self._kind}", 0, len(self) - 1)
         return self._row(first)[tuple(others)] if others else self._row(first)
 
-    @property
-    def _kind(self) -> str:
-        sizes = " × ".join(map(str, self.shape[:-1]))
-        return f"a {'vector' if len(self.shape) == 2 else 'matrix'} of {sizes} polynomials in {self.ring}"
-
     def _map(self, function: Callable[..., Vector], *others: Self) -> Self:
         reads = tuple(array for one in (self, *others) for array in one._reads)
         return type(self)(self.ring, self.shape, lambda i: self[i]._map(function, *(one[i] for one in others)), reads)
@@ -186,6 +186,11 @@ class _Rows(Polynomials):
         if self._held is None:
             raise mistake("these polynomials are not worked out until they are stored; claim `.stored()` of them")
         return self._held
+
+    @property
+    def _kind(self) -> str:
+        sizes = " × ".join(map(str, self.shape[:-1]))
+        return f"a {'vector' if len(self.shape) == 2 else 'matrix'} of {sizes} polynomials in {self.ring}"
 
 
 class RingMultiplier:

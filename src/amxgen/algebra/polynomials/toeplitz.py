@@ -10,11 +10,14 @@ from amxgen.algebra.polynomials.multiplier import Multiplier
 from amxgen.algebra.polynomials.rings import MAX_LENGTH, Polynomials, RingMultiplier
 from amxgen.algebra.polynomials.series import Series, padded
 from amxgen.dsl import Array, Kernel
+from amxgen.dsl.naming import Named
 from amxgen.dsl.recording import integer, mistake
 
 
-class Toeplitz:
+class Toeplitz(Named):
     """The matrix T[t][j] = a[t − j]. Making one fills tables in scratch, so make it outside the loop that uses it."""
+
+    _noun, _offers = "a Toeplitz matrix", "it has only @"
 
     def __init__(self, times: Callable[[Any], Any], times_rows: Callable[[Any], Any]) -> None:
         self._times, self._times_rows = times, times_rows
