@@ -151,7 +151,7 @@ def test_what_is_out_of_reach_is_not_proved(reason):
 def test_a_rounded_constant_is_named():
     finding = correctness(lane_wise(lambda x, y: 0.1 * x - y / 3, lambda x, y: x * 0.1 - y * (1 / 3)))
     assert finding.status is Status.PROVED
-    assert "0.1 taken as the nearest f32, 0.10000000149011612 and 0.3333333333333333 taken as" in finding.detail
+    assert "0.1 taken as the nearest f32 (0.10000000149011612) and 0.3333333333333333 taken as" in finding.detail
     assert "taken as" not in correctness(lane_wise(lambda x, y: 0.1 * x, lambda x, y: x * 0.1, f64)).detail
 
 

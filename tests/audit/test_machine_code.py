@@ -12,7 +12,7 @@ from amxgen.audit import Check, Status
 from amxgen.audit.auditor import Auditor
 from amxgen.dsl import f32, fma, kernel
 from amxgen.isa import FORMS, Opcode
-from amxgen.report.audit import as_json
+from amxgen.report.audit import as_json, as_text
 from amxgen.workflows.audit import Summary
 
 EQUIVALENCE, CORRECTNESS, CONSTANT_TIME, MEMORY = Check
@@ -181,10 +181,14 @@ def test_bits_that_do_not_count_may_differ_but_not_hold_leftovers(audit):
     assert [finding.status for finding in certificate.findings.values()] == [*[Status.PROVED] * 3, Status.FAILED]
 
 
-def test_the_residue_is_what_came_from_inputs(audit):
+def test_the_residue_is_what_came_from_inputs_and_the_length_to_wipe_spans_its_gaps(audit):
     copies = amx("stz", "x3") + amx("stx", "x3", address=32, register=5) + amx("sty", "x3", address=130)
-    residue = audit(after=copies + amx("stx", "x0", address=64)).residue
+    certificate = audit(after=copies + amx("stx", "x0", address=64))
+    residue = certificate.residue
     assert (residue.scratch, residue.slack) == (((0, 32), (130, 194)), {"out": ((0, 64),)})
+    report = as_text(Summary("generated", [certificate], {}))
+    assert "  the first 194 bytes (also wipe the slack of out)\n" in report
+    assert "bytes 0-193 of scratch (in 2 ranges that total 96 bytes; see --json); bytes 0-63 of the slack" in report
 
 
 def test_a_wrong_specification_fails_with_an_input(audit):

@@ -43,6 +43,7 @@ FOLLOWED = {
     "outer": lambda a, b: np.outer(a[0], b) - np.append(a, b[:0]),
     "moves": lambda a, b: np.roll(np.flip(a, 1), 2) + np.triu(b) + np.pad(a[1:, 2:], ((1, 0), (1, 1))),
     "indices": lambda a, b: a[np.arange(4)[:, None], (np.arange(6) * 5) % 6] + np.take(b, [1, 0, 3, 3], axis=0),
+    "kept axes": lambda a, b: a.max(axis=1, keepdims=True) - np.min(b, keepdims=True) + b,
     "sums": lambda a, b: a.sum(axis=0) + np.sum(b, 1, keepdims=True) + a.sum() + np.cumsum(b, 1),
     "lists": lambda a, b: np.sum([t < a for t in TABLE], axis=0) + np.array([row * 2 for row in b]),
     "shifts": lambda a, b: (a * b + 4 >> 3) + (a << 50 >> 52) + (a - b) // 8 + (a - b) // 7 + (a - b) % 7 + a % 1024,

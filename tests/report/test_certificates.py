@@ -85,8 +85,10 @@ def test_analyze_names_the_argument(amxgen, tmp_path):
 
 
 def test_only_the_stages_that_saved_cycles_are_listed(record):
-    def text(gains):
-        return gains_text([record.model_copy(update={"search": record.search.model_copy(update={"gains": gains})})])
+    def text(gains, rows=1):
+        search = record.search.model_copy(update={"gains": gains})
+        return gains_text([record.model_copy(update={"search": search})] * rows)
 
     assert text({"list": 0, "modulo": 1200.5}) == "Modelled cycles saved: CP-SAT modulo scheduling 1,200.5."
     assert text({"list": 0}) == "Modelled cycles saved: none."
+    assert text({"list": 7}, rows=2) == "Modelled cycles saved, summed over the 2 rows above: list scheduling 14."

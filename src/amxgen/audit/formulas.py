@@ -41,9 +41,10 @@ def _mean(lift: Lift, a: Any, axis: Axes = None, *, keepdims: bool = False) -> A
     return total / (lift(a).size // total.size)
 
 
-def _extreme(ufunc: Any, lift: Lift, a: Any, axis: Axes = None) -> Any:
+def _extreme(ufunc: Any, lift: Lift, a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     array = lift(a)
-    return reduce(ufunc, array.holding(np.moveaxis(_axes_last(array, axis), -1, 0)))
+    extreme = reduce(ufunc, array.holding(np.moveaxis(_axes_last(array, axis), -1, 0)))
+    return extreme.reshape(np.zeros(array.shape).max(axis, keepdims=True).shape) if keepdims else extreme
 
 
 def _cumsum(lift: Lift, a: Any, axis: int | None = None) -> Any:

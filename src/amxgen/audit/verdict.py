@@ -83,7 +83,13 @@ class Residue:
 
     @property
     def scratch_bytes(self) -> int:
+        """The total of the ranges. They may have gaps between them, so this is not a length to wipe."""
         return sum(stop - start for start, stop in self.scratch)
+
+    @property
+    def scratch_extent(self) -> int:
+        """Wiping this many bytes from the start of scratch clears every range."""
+        return max((stop for _, stop in self.scratch), default=0)
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,18 @@ from importlib.metadata import version
 from textwrap import indent
 
 from amxgen.audit import Certificate, Check, Residue, Status
+from amxgen.audit.verdict import Ranges
 from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.audit import Summary
 
 _EXPLAINED = 4  # with more certificates than this, a proof is just a word in the table
-_RANGES_SHOWN = 6
 
 
 def as_text(summary: Summary) -> str:
     certificates = summary.certificates
     rows = (
-        [one.kernel, one.soc, *(one.findings[check].status for check in Check), _residue_size(one.residue)]
+        [one.kernel, one.soc, *(one.findings[check].status for check in Check), _to_wipe(one.residue)]
         for one in certificates
     )
     heading = ["kernel", "soc", *(check.label for check in Check), "scratch to wipe"]
@@ -25,7 +25,7 @@ def as_text(summary: Summary) -> str:
     others = "".join(f", {count} {status}" for status, count in counts.items() if count and status is not Status.PROVED)
     closing = [f"Not audited: {reason}" for reason in summary.skipped.values()]
     closing.append(f"{counts[Status.PROVED]} of {len(certificates)} proved{others}, in {summary.directory}")
-    return "\n\n".join([table(heading, rows, "<<<<<<>"), *details, "\n".join(closing)])
+    return "\n\n".join([table(heading, rows, "<<<<<<<"), *details, "\n".join(closing)])
 
 
 def _details(certificate: Certificate, *, brief: bool) -> str:
@@ -41,20 +41,24 @@ def _details(certificate: Certificate, *, brief: bool) -> str:
     return "\n".join([title, *(indent(line, "  ") for line in lines)]) if lines else ""
 
 
-def _residue_size(residue: Residue | None) -> str:
-    return f"{residue.scratch_bytes:,} bytes" if residue else "unknown"
+def _to_wipe(residue: Residue | None) -> str:
+    if not residue:
+        return "unknown"
+    scratch = f"the first {residue.scratch_extent:,} bytes" if residue.scratch else "none"
+    return f"{scratch} (also wipe the slack of {', '.join(residue.slack)})" if residue.slack else scratch
 
 
 def _residue_text(residue: Residue) -> str:
-    parts = []
-    for name, ranges in {
-        "scratch": residue.scratch,
-        **{f"the slack of {k}": v for k, v in residue.slack.items()},
-    }.items():
-        shown = [f"{start}-{stop - 1}" for start, stop in ranges[:_RANGES_SHOWN]]
-        more = f" and {len(ranges) - len(shown)} more ranges (see --json)" if len(ranges) > len(shown) else ""
-        parts += [f"bytes {', '.join(shown)}{more} of {name}"] if ranges else []
+    areas = {"scratch": residue.scratch, **{f"the slack of {name}": ranges for name, ranges in residue.slack.items()}}
+    parts = [_ranges_text(name, ranges) for name, ranges in areas.items() if ranges]
     return f"input-dependent data is left in {'; '.join(parts)}" if parts else "none in scratch or slack"
+
+
+def _ranges_text(area: str, ranges: Ranges) -> str:
+    """Gives the span first, so that nobody takes the total for a length to wipe."""
+    span = f"bytes {ranges[0][0]}-{ranges[-1][1] - 1} of {area}"
+    total = sum(stop - start for start, stop in ranges)
+    return span if len(ranges) == 1 else f"{span} (in {len(ranges)} ranges that total {total:,} bytes; see --json)"
 
 
 def as_json(summary: Summary) -> str:

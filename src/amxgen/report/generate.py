@@ -29,13 +29,14 @@ STAGES: Mapping[Stage, str] = {
 }
 
 
-def gains_text(records: Sequence[Record]) -> str:
-    """The modelled cycles that each stage saved, if it saved any, summed over the records."""
+def gains_text(records: Sequence[Record], what: str = "rows above") -> str:
+    """The modelled cycles that each stage saved, if it saved any, summed over the records, which are `what`."""
     if any(record.search.gains is None for record in records):
         return "A record of version 1 does not say what each stage saved."
     saved = {stage: sum((record.search.gains or {}).get(stage, 0) for record in records) for stage in STAGES}
     gains = [f"{STAGES[stage]} {certificates.figure(cycles)}" for stage, cycles in saved.items() if cycles > 0]
-    return f"Modelled cycles saved: {', '.join(gains) or 'none'}."
+    summed = f", summed over the {len(records)} {what}" * (len(records) > 1 and bool(gains))
+    return f"Modelled cycles saved{summed}: {', '.join(gains) or 'none'}."
 
 
 def records_text(records: Sequence[Record], models: Sequence[Model]) -> str:

@@ -33,7 +33,7 @@ def as_text(result: Retuned, model: Model) -> str:
         "",
         _candidates(records),
         "",
-        gains_text(records).replace("list scheduling", "lifting and list scheduling"),
+        gains_text(records, "parts").replace("list scheduling", "lifting and list scheduling"),
         *([f"Split, since {record.soc} lacks them: {', '.join(result.split_forms)}."] if result.split_forms else []),
         f"{result.instructions:,} AMX instructions became {sum(one.code_bytes for one in figures):,} bytes of code, "
         f"valid on {', '.join(valid_on)}.",

@@ -64,7 +64,7 @@ class Constants:
     def remark(self) -> str:
         """To follow what was proved."""
         parts = [
-            f"{number_text(value)} taken as the nearest {dtype}, {nearest!r}"
+            f"{number_text(value)} taken as the nearest {dtype} ({nearest!r})"
             for value, (nearest, dtype) in list(self._rounded.items())[:_NAMED]
         ]
         parts += [f"{len(self._rounded) - _NAMED:,} more constants rounded"] * (len(self._rounded) > _NAMED)
