@@ -9,6 +9,7 @@ from amxgen.audit.requirement import Agreement
 from amxgen.ir.definedness import check_definedness
 from amxgen.ir.trials import fault_over_reals
 from amxgen.workflows.catalogue import find_kernel
+from kernel_files import write_kernel
 from proving import decide_clean, first_failed_trial
 from running import check_variant
 
@@ -36,7 +37,7 @@ def traced(page, kernel, folder):
 def test_every_file_is_tested_and_the_commands_name_the_first(page):
     assert list(files_on(page)) == [kernel.split(":")[0] for kernel in KERNELS[page]]
     text, first = (DOCS / page).read_text("utf-8"), KERNELS[page][0]
-    assert f"$ amxgen generate {first} " in text
+    assert f"$ amxgen generate {first}\n" in text
     assert f"$ amxgen audit --strict {first}\n" in text
 
 
@@ -52,6 +53,17 @@ def test_its_other_size_is_right_and_keeps_its_claims(tmp_path):
 @pytest.mark.parametrize("kernel", KERNELS["modular.md"])
 def test_a_modular_kernel_is_proved_for_all_legal_inputs(kernel, tmp_path):
     assert isinstance(decide_clean(traced("modular.md", kernel, tmp_path)), Agreement)
+
+
+@pytest.mark.parametrize("way", [0, 1])
+def test_both_pointwise_sums_are_proved(way, tmp_path):
+    section = (DOCS / "modular.md").read_text("utf-8").split("### Pointwise sums")[1]
+    declarations = """L, mod, out = 3, Modulus(k, 3329), k.output("out", 8, 32, dtype=i16, modulo=3329)
+a, b = (k.input(name, L, 8, 32, dtype=i16, within=3328) for name in "ab")
+k.spec(lambda a, b: (a * b).sum(axis=0))
+"""
+    path, _ = write_kernel(tmp_path, declarations + re.findall(r"```python\n(.*?)```", section, re.S)[way])
+    assert isinstance(decide_clean(find_kernel(str(path)).trace()), Agreement)
 
 
 @pytest.mark.parametrize("kernel", KERNELS["floating-point.md"])

@@ -85,7 +85,11 @@ class EffortLevel(StrEnum):
 
 Effort = Annotated[
     EffortLevel,
-    typer.Option("--effort", case_sensitive=False, help="How hard to search for a schedule. `quick` runs no solver."),
+    typer.Option(
+        "--effort",
+        case_sensitive=False,
+        help="How hard to search for a schedule. `quick` runs no solver, and its code can be several times slower.",
+    ),
 ]
 
 
