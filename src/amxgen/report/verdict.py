@@ -34,7 +34,7 @@ def headline(sides: Sequence[Side]) -> str:
     best, *others = sorted(sides, key=_cycles)
     if not others:
         return f"{name(best.soc)} takes {cycles_phrase(_cycles(best))} a call, as modelled."
-    tied = [name(side.soc) for side in sides if _cycles(side) == _cycles(best)]
+    tied = _fastest(sides)
     if len(tied) == len(sides):
         return f"{listed(tied)} are equally fast, as modelled: {cycles_phrase(_cycles(best))} a call."
     leads = [
@@ -50,7 +50,7 @@ def tally(comparisons: Sequence[Comparison]) -> str:
     """On how many kernels each SoC is the fastest."""
     wins: Counter[str] = Counter()
     for sides in (one.sides for one in comparisons if len(one.sides) > 1):
-        best = [name(side.soc) for side in sides if _cycles(side) == min(map(_cycles, sides))]
+        best = _fastest(sides)
         winners = f"{listed(best)} {'take' if best[1:] else 'takes'} the fewest cycles"
         wins[winners if len(best) < len(sides) else "there is a tie"] += 1
     parts = [f"{who} on {count}" for who, count in wins.most_common()]
@@ -76,7 +76,7 @@ def caveats(sides: Sequence[Side]) -> list[str]:
         "Each cause is counted on top of those above it. Clock rates are not counted.",
         *effort_notes(sides),
         *(
-            f"Nobody has timed {name(side.soc)}, so it borrows the timing of {name(side.model.borrowed_from)}."
+            f"{name(side.soc)} has no model of its own, and borrows the timing of {name(side.model.borrowed_from)}."
             for side in sides
             if side.model.borrowed_from
         ),
@@ -115,6 +115,10 @@ def effect(change: float) -> str:
 def _cycles(side: Side) -> float:
     """Shares are differences of rounded figures, so that they add up as they are printed."""
     return rounded(side.scheduled.cycles)
+
+
+def _fastest(sides: Sequence[Side]) -> list[str]:
+    return [name(side.soc) for side in sides if _cycles(side) == min(map(_cycles, sides))]
 
 
 def _change(before: float, after: float) -> float:
